@@ -1,0 +1,28 @@
+"""Exact closed itemsets and drift events over a sliding window of baskets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from driftset.client.reader import Reader
+    from driftset.errors import DriftsetError
+    from driftset.genetic.search import evolve
+    from driftset.mining.miner import Miner
+    from driftset.pipeline import Pipeline
+
+__all__ = ["DriftsetError", "Miner", "Pipeline", "Reader", "evolve"]
+
+# Imported on first use, so that a consumer never loads Numba and a miner never loads Kafka.
+_HOMES = {
+    "DriftsetError": "driftset.errors",
+    "Miner": "driftset.mining.miner",
+    "Pipeline": "driftset.pipeline",
+    "Reader": "driftset.client.reader",
+    "evolve": "driftset.genetic.search",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'driftset' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

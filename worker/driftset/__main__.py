@@ -1,0 +1,3 @@
+from driftset.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""From records, files and generators to baskets."""

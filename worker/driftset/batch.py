@@ -1,0 +1,148 @@
+"""Many baskets in a few arrays: the form in which they travel between all the parts."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count, pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftset.errors import InputError
+
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+State = dict[str, Any]
+"""What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
+
+MAX_BASKET_ITEMS = 10_000
+
+
+def item_name(value: object) -> str:
+    """The item that a value stands for, or "" if it stands for none."""
+    match value:
+        case str():
+            return value.strip()
+        case None:
+            return ""
+        case bool() | np.bool_():
+            return "true" if value else "false"
+        case int() | np.integer():
+            return str(value)
+        case float() | np.floating() if math.isfinite(value):
+            return str(int(value)) if value == int(value) else str(value)
+    raise InputError(f"an item must be text, a finite number or a boolean, not {value!r:.60}")
+
+
+def offsets_of(lengths: Int64s) -> Int64s:
+    """Where each of several runs starts when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=offsets[1:])
+    return offsets
+
+
+def _numbered(values: Iterable[Any], size: int) -> tuple[list[Any], Int32s]:
+    """The distinct values, and each value's index among them."""
+    index: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(index.__getitem__, values), np.int32, size)
+    return list(index), codes
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Batch:
+    """Basket `i` holds `names[code]` for each code in `codes[offsets[i]:offsets[i + 1]]`.
+
+    Names are distinct and clean, though some may be unused. A basket may repeat a code until the
+    miner has taken it. Times are epoch milliseconds.
+    """
+
+    names: Sequence[str]
+    codes: Int32s
+    offsets: Int64s
+    times: Int64s | None = None
+
+    @classmethod
+    def of(cls, baskets: Sequence[Collection[object]], times: Int64s | None = None) -> Self:
+        """Encode baskets of raw values, cleaning each distinct value once."""
+        offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+        size = int(offsets[-1])
+        try:
+            values, codes = _numbered(chain.from_iterable(baskets), size)
+            # As keys, True and 1 are one value, and so are False and 0.
+            ambiguous = 0 in values or 1 in values
+        except TypeError:
+            ambiguous = True
+        if ambiguous:
+            values, codes = _numbered(map(item_name, chain.from_iterable(baskets)), size)
+        return cls(values, codes, offsets, times).renamed(list(map(item_name, values)))
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """One or more batches, end to end."""
+        if len(batches) == 1:
+            return batches[0]
+        starts = offsets_of(np.array([len(batch.names) for batch in batches]))
+        names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
+        codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
+        offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
+        times = [batch.times for batch in batches if batch.times is not None]
+        timed = len(times) == len(batches)
+        return cls(names, np.concatenate(codes), offsets, np.concatenate(times) if timed else None)
+
+    def renamed(self, names: list[str]) -> Self:
+        """The baskets under new names: equal names become one item, and "" becomes none."""
+        if names == self.names and "" not in names:
+            return self
+        distinct, recode = _numbered(["", *names], len(names) + 1)
+        codes = recode[1:][self.codes] - 1
+        kept = codes >= 0
+        offsets = offsets_of(kept.astype(np.int64))[self.offsets]
+        return type(self)(distinct[1:], codes[kept], offsets, self.times)
+
+    @property
+    def lengths(self) -> Int64s:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
+        items = tuple(map(self.names.__getitem__, self.codes.tolist()))
+        return (items[start:end] for start, end in pairwise(self.offsets.tolist()))
+
+    def slice(self, start: int, end: int) -> Self:
+        """The baskets from `start` up to `end`, without a copy."""
+        offsets = self.offsets[start : end + 1]
+        times = None if self.times is None else self.times[start:end]
+        codes = self.codes[offsets[0] : offsets[-1]]
+        return type(self)(self.names, codes, offsets - offsets[0], times)
+
+    def take(self, rows: Int64s) -> Self:
+        """The baskets at these indices, in that order."""
+        lengths = self.offsets[rows + 1] - self.offsets[rows]
+        offsets = offsets_of(lengths)
+        cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        times = None if self.times is None else self.times[rows]
+        return type(self)(self.names, self.codes[cells], offsets, times)
+
+    def compact(self) -> Self:
+        """The same baskets without unused names."""
+        used = np.zeros(len(self.names), np.bool_)
+        used[self.codes] = True
+        names = list(map(self.names.__getitem__, np.flatnonzero(used).tolist()))
+        recode = used.cumsum(dtype=np.int32) - 1
+        return type(self)(names, recode[self.codes], self.offsets, self.times)
+
+    def dump(self) -> State:
+        batch = self.compact()
+        lengths = batch.lengths.astype(np.int32)
+        return {"names": batch.names, "codes": batch.codes, "lengths": lengths, "times": self.times}
+
+    @classmethod
+    def load(cls, state: State) -> Self:
+        offsets = offsets_of(state["lengths"].astype(np.int64))
+        return cls(state["names"], state["codes"].astype(np.int32), offsets, state["times"])

@@ -1,0 +1,61 @@
+"""The `driftset` command. A subcommand's module is imported only when it is called."""
+
+import sys
+from importlib import import_module
+from typing import cast
+
+import click
+
+from driftset.errors import DriftsetError
+
+SUMMARIES = {
+    "demo": "Run the real worker on an embedded broker, with a live view.",
+    "worker": "Mine Kafka topics and publish itemsets and drift events.",
+    "mine": "Run the same pipeline on a file, without Kafka.",
+    "evolve": "Run the genetic algorithm alone on a file's last window.",
+    "feed": "Publish a file's baskets to a topic.",
+    "generate": "Write a synthetic stream with drift.",
+    "watch": "Follow the output topics in the terminal.",
+    "dashboard": "Follow the output topics in a browser.",
+    "reset": "Discard an app's state, so that it starts over.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(SUMMARIES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in SUMMARIES:
+            return None
+        return cast(click.Command, getattr(import_module(f"driftset.cli.{cmd_name}"), cmd_name))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(SUMMARIES.items()))
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="driftset")
+def driftset() -> None:
+    """Exact closed itemsets and drift events from streams of baskets."""
+
+
+def main() -> None:
+    try:
+        sys.exit(driftset(prog_name="driftset", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _refuse(error.format_message())
+    except DriftsetError as error:
+        _refuse(str(error))
+    except click.Abort:
+        sys.exit(130)
+
+
+def _refuse(reason: str) -> None:
+    # The reason may quote input, which must not reach the terminal as control characters.
+    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in reason)
+    click.echo(f"driftset: {line}", err=True)
+    sys.exit(2)

@@ -1,0 +1,1 @@
+"""A live page over the output topics."""

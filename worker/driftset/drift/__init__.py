@@ -1,0 +1,1 @@
+"""Drift detectors, and when a change calls for a genetic search."""

@@ -1,0 +1,1 @@
+"""The genetic algorithm that explains a drift."""

@@ -1,0 +1,1 @@
+"""What every Kafka client here shares: connections, topic names and the embedded broker."""

@@ -1,0 +1,1 @@
+"""The sliding window, the DIU tree of its closed itemsets, and association rules."""

@@ -1,0 +1,1 @@
+"""Itemsets, rules and the messages that carry them."""

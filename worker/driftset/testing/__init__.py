@@ -1,0 +1,1 @@
+"""Brokers and workers for tests: the project's own, and its users'."""
