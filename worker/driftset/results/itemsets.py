@@ -1,7 +1,22 @@
-"""Closed itemsets with their counts."""
+"""Closed itemsets with their counts, and everything that follows from them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from itertools import combinations, islice, repeat, takewhile
+from math import ceil
+from operator import itemgetter
+from typing import TYPE_CHECKING, Self
+
+from driftset.batch import item_name
+from driftset.errors import SettingsError
+from driftset.results.index import ItemIndex
+
+if TYPE_CHECKING:
+    import pandas
 
 Items = tuple[str, ...]
 
@@ -31,3 +46,75 @@ class Itemsets:
 
     def __iter__(self) -> Iterator[Itemset]:
         return (Itemset(items, n, n / self.baskets) for items, n in self.counts.items())
+
+    def __repr__(self) -> str:
+        shown = [f"{list(items)}: {n}" for items, n in islice(self.counts.items(), 5)]
+        listing = ", ".join(shown + ["..."] * (len(self) > len(shown)))
+        return f"<{len(self)} itemsets in {self.min_count}+ of {self.baskets} baskets: {listing}>"
+
+    @cached_property
+    def _index(self) -> ItemIndex:
+        return ItemIndex(list(self.counts))
+
+    def count(self, items: Iterable[object]) -> int | None:
+        """How many baskets hold the items, closed or not. None if fewer than `min_count` do."""
+        names = {item_name(item) for item in ([items] if isinstance(items, str) else items)} - {""}
+        return self.count_of_names(names) if names else self.baskets
+
+    def count_of_names(self, names: Collection[str]) -> int | None:
+        """`count` for one or more items that need no cleaning."""
+        # An itemset is as frequent as its closure, which is its most frequent closed superset.
+        closure = self._index.first_superset(names)
+        return None if closure is None else self.counts[closure]
+
+    def at_least(
+        self, min_support: float | Decimal | None = None, min_count: int | None = None
+    ) -> Self:
+        """The closed itemsets of the same window at a higher threshold."""
+        if min_support is not None and not 0 < min_support <= 1:
+            raise SettingsError(f"min_support must be above 0 and at most 1, not {min_support}")
+        threshold = max(min_count or 1, ceil(Fraction(str(min_support or 0)) * self.baskets))
+        if threshold < self.min_count:
+            raise SettingsError(
+                f"only itemsets with a count of {self.min_count} or more are known, not {threshold}"
+            )
+        kept = dict(takewhile(lambda entry: entry[1] >= threshold, self.counts.items()))
+        return replace(self, counts=kept, min_count=threshold, limited=False)
+
+    def expand(self, max_itemsets: int = 1_000_000) -> Self:
+        """All frequent itemsets, closed or not, as mlxtend's `association_rules` needs them."""
+        too_many = SettingsError(
+            f"there are more than {max_itemsets:,} frequent itemsets: "
+            "raise the threshold with at_least(), or max_itemsets"
+        )
+        closed: defaultdict[int, dict[Items, int]] = defaultdict(dict)
+        for items, count in self.counts.items():
+            closed[len(items)][items] = count
+        longest = max(closed, default=0)
+        if 2**longest - 1 > max_itemsets:
+            raise too_many
+
+        frequent: dict[Items, int] = {}
+        level: dict[Items, int] = {}
+        for size in range(longest, 0, -1):
+            # Rarest first, so that a subset ends up with the count of its commonest superset.
+            supersets, level = sorted(level.items(), key=itemgetter(1)), {}
+            room = max_itemsets - len(frequent)
+            for items, count in supersets:
+                level.update(zip(combinations(items, size), repeat(count)))
+                if len(level) > room:
+                    raise too_many
+            level |= closed[size]
+            frequent |= level
+            if len(frequent) > max_itemsets:
+                raise too_many
+        ordered = sorted(sorted(frequent), key=frequent.__getitem__, reverse=True)
+        return replace(self, counts={items: frequent[items] for items in ordered})
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """A pandas frame with mlxtend's columns, `support` and `itemsets`."""
+        import pandas
+
+        support = pandas.Series(self.counts.values(), dtype=float) / self.baskets
+        itemsets = pandas.Series(map(frozenset, self.counts), dtype=object)
+        return pandas.DataFrame({"support": support, "itemsets": itemsets})

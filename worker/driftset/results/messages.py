@@ -1,13 +1,16 @@
 """The three messages that driftset publishes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
+from driftset.results.difference import Difference, differences
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.rules import Rules
 
 Trigger = Literal["filled", "drift", "settled"]
+Stop = Literal["converged", "budget"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,30 @@ class Snapshot:
     time: datetime | None
     itemsets: Itemsets
     rules: Rules = field(default_factory=Rules)
+
+    @property
+    def baskets(self) -> int:
+        return self.itemsets.baskets
+
+    @property
+    def min_count(self) -> int:
+        return self.itemsets.min_count
+
+    @property
+    def limited(self) -> bool:
+        return self.itemsets.limited
+
+    @property
+    def rules_limited(self) -> bool:
+        return self.rules.limited
+
+    def count(self, items: Iterable[object]) -> int | None:
+        """How many baskets hold the items, closed or not. None if fewer than `min_count` do."""
+        return self.itemsets.count(items)
+
+    def diff(self, earlier: Self) -> list[Difference]:
+        """The itemsets that came, went or changed their count since an earlier snapshot."""
+        return list(differences(earlier.itemsets, self.itemsets))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +67,7 @@ class Drift:
     position: int
     change_position: int
     changes: list[Change]
+    epoch: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +89,13 @@ class Mining:
     end: int
     min_count: int
     generations: int
-    stopped: Literal["converged", "budget"]
+    stopped: Stop
     seed: int
     itemsets: list[MinedItemset]
     rules: Rules = field(default_factory=Rules)
+    epoch: int = 1
+    exhaustive: bool = False
+    """False when the search may have missed itemsets. The counts are exact either way."""
 
 
 Message = Snapshot | Drift | Mining

@@ -1,0 +1,98 @@
+"""One screen that keeps showing the newest itemsets, the newest drift and its explanation."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from rich.console import Console, ConsoleOptions, Group, RenderResult
+from rich.live import Live
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from driftset.cli.tables import Layout
+from driftset.results.difference import Comparison
+from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.rules import Rules
+from driftset.results.selection import Selection
+
+_SIDE_BY_SIDE = 130
+"""The least width at which the itemsets stand beside the drift."""
+
+# The lines that headings and footers take, beside the rows.
+_SNAPSHOT_FRAME, _RULES_FRAME, _EVENTS_FRAME = 5, 3, 10
+
+
+class LiveView:
+    """Shows one stream: the first heard of, until another one drifts."""
+
+    def __init__(self, selection: Selection, note: str) -> None:
+        self._selection = selection
+        self._note = note
+        self._stream: str | None = None
+        self._streams: set[str] = set()
+        self._drifts = 0
+        self._snapshot: Snapshot | None = None
+        self._drift: Drift | None = None
+        self._mining: Mining | None = None
+
+    def show(self, result: Message | Comparison) -> None:
+        self._streams.add(result.stream)
+        if self._stream is None or isinstance(result, Drift):
+            self._stream = result.stream
+        if result.stream != self._stream:
+            return
+        match replace(self._selection, top=None).of(result):
+            case Snapshot() as snapshot:
+                self._snapshot = snapshot
+            case Drift() as drift:
+                self._drift = drift
+                self._drifts += 1
+            case Mining() as mining:
+                self._mining = replace(mining, rules=Rules())
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        height = console.height - 3
+        if options.max_width >= _SIDE_BY_SIDE:
+            columns = Table.grid(expand=True)
+            columns.add_column(ratio=1)
+            columns.add_column(ratio=1)
+            columns.add_row(self._itemsets(height), Padding(self._events(height), (0, 0, 0, 3)))
+            yield columns
+        else:
+            events = self._events(height * 3 // 5)
+            yield self._itemsets(height - len(console.render_lines(events, options)) - 1)
+            yield Text()
+            yield events
+        facts = [f"drifts: {self._drifts:,}", self._note]
+        if len(self._streams) > 1:
+            facts.insert(0, f"streams: {len(self._streams):,}")
+        yield Text("\n" + " · ".join(filter(None, facts)), "dim", no_wrap=True)
+
+    def _itemsets(self, height: int) -> Group:
+        snapshot = self._snapshot
+        if snapshot is None:
+            return Group(Text("Waiting for the first snapshot…", "dim"))
+        rows = height - _SNAPSHOT_FRAME
+        return self._layout((rows - _RULES_FRAME) // 2 if snapshot.rules else rows).of(snapshot)
+
+    def _events(self, height: int) -> Group:
+        drift, mining = self._drift, self._mining
+        layout = self._layout((height - _EVENTS_FRAME) // 2)
+        if drift is None:
+            quiet = Text("No drift so far.", "dim")
+            return Group(quiet, Text(), layout.of(mining)) if mining else Group(quiet)
+        if mining is None or mining.drift_id != drift.id:
+            return Group(layout.of(drift), Text("\nWaiting for the genetic search…", "dim"))
+        return Group(layout.of(drift), Text(), layout.of(mining))
+
+    def _layout(self, rows: int) -> Layout:
+        return Layout(max(1, min(rows, self._selection.top or rows)), clipped=True)
+
+
+@contextmanager
+def live_view(selection: Selection, note: str) -> Iterator[LiveView]:
+    """Redraws in a thread of its own, so a burst of messages costs one redraw."""
+    view = LiveView(selection, note)
+    with Live(view, refresh_per_second=4):
+        yield view

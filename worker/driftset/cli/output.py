@@ -1,0 +1,57 @@
+"""Prints messages as tables, as a live view, as JSON Lines or as CSV."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from driftset.cli.spreadsheet import Spreadsheet
+from driftset.results import wire
+from driftset.results.difference import Comparison
+from driftset.results.messages import Message
+from driftset.results.selection import Selection
+from driftset.settings.output import OutputSettings
+
+Show = Callable[[Message | Comparison], None]
+
+_RAW_CONTROLS = re.compile("[\x7f-\x9f]")
+
+
+@contextmanager
+def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> Iterator[Show]:
+    """A function that prints a message, or a comparison of two snapshots, to standard output.
+
+    With `live`, a terminal gets one view that is redrawn, with `note` at its foot.
+    """
+    wanted = frozenset(item.strip() for item in output.containing)
+    selection = Selection(output.top, output.min_size, wanted)
+    if output.json:
+        yield lambda result: _write(_json_line(selection.of(result)))
+    elif output.csv:
+        sheet = Spreadsheet()
+        yield lambda result: _write(sheet.lines(selection.of(result)))
+    elif live and sys.stdout.isatty():
+        from driftset.cli.live import live_view
+
+        with live_view(selection, note) as view:
+            yield view.show
+    else:
+        from driftset.cli.tables import print_tables
+
+        yield lambda result: print_tables(result, selection)
+
+
+def _json_line(result: Message | Comparison) -> bytes:
+    if isinstance(result, Comparison):
+        return msgspec.json.encode(result) + b"\n"
+    return wire.encode(result) + b"\n"
+
+
+def _write(data: bytes) -> None:
+    if sys.stdout.isatty():
+        # JSON leaves these unescaped, and some terminals obey them.
+        data = _RAW_CONTROLS.sub(lambda char: f"\\u{ord(char[0]):04x}", data.decode()).encode()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()

@@ -1,0 +1,80 @@
+"""Results as the rows of one CSV table, in which a spreadsheet finds no formula, number or date
+where the data had text."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from driftset.results.difference import Comparison
+from driftset.results.itemsets import Items
+from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.rules import Rules
+
+COLUMNS = (
+    *("type", "stream", "epoch", "position", "items", "consequents", "count", "support"),
+    *("count_before", "support_before", "p_value", "confidence", "lift", "leverage", "conviction"),
+)
+
+Row = dict[str, Any]
+
+
+class Spreadsheet:
+    def __init__(self) -> None:
+        # Without the byte order mark, Excel takes the file for a legacy encoding.
+        self._header = codecs.BOM_UTF8 + ",".join(COLUMNS).encode() + b"\r\n"
+
+    def lines(self, result: Message | Comparison) -> bytes:
+        """The result's rows, after the header if these are the first."""
+        position = result.end if isinstance(result, Mining) else result.position
+        where = {"stream": _text(result.stream), "epoch": result.epoch, "position": position}
+        text = io.StringIO()
+        writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
+        writer.writerows(where | row for row in _rows(result))
+        header, self._header = self._header, b""
+        return header + text.getvalue().encode()
+
+
+def _rows(result: Message | Comparison) -> Iterator[Row]:
+    match result:
+        case Snapshot():
+            for row in result.itemsets:
+                yield _row("itemset", row.items, count=row.count, support=row.support)
+            yield from _rule_rows("rule", result.rules)
+        case Mining():
+            for found in result.itemsets:
+                supports = {"support": found.support, "support_before": found.support_before}
+                yield _row("mined itemset", found.items, count=found.count, **supports)
+            yield from _rule_rows("mined rule", result.rules)
+        case Drift():
+            for moved in result.changes:
+                supports = {"support": moved.support_after, "support_before": moved.support_before}
+                yield _row("drift", moved.items, p_value=moved.p_value, **supports)
+        case Comparison():
+            for d in result.differences:
+                yield _row(d.kind, d.items, count=d.count_after, count_before=d.count_before)
+
+
+def _rule_rows(kind: str, rules: Rules) -> Iterator[Row]:
+    for rule in rules:
+        yield _row(kind, rule.antecedents, **msgspec.to_builtins(rule)) | {
+            "consequents": _cell(rule.consequents)
+        }
+
+
+def _row(kind: str, items: Items, **figures: object) -> Row:
+    return {"type": kind, "items": _cell(items), **figures}
+
+
+def _cell(items: Items) -> str:
+    """A JSON array is text to a spreadsheet, and a program can read it back whatever it holds."""
+    return msgspec.json.encode(items).decode()
+
+
+def _text(name: str) -> str:
+    """A leading apostrophe keeps `=A1` from running and `007` from becoming 7."""
+    escaped = _cell((name,))[2:-2]
+    return escaped if name[:1].isalpha() else f"'{escaped}"

@@ -1,0 +1,187 @@
+"""Results as Rich tables. Names pass through `Text`, so that none is read as markup."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from rich import box, get_console
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from driftset.results.difference import Comparison
+from driftset.results.itemsets import Items
+from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.rules import Rules
+from driftset.results.selection import Selection
+
+DEFAULT_TOP = 20
+_SHOWN_ITEMS = 40
+_BAR_CELLS = 12
+_TRIGGERS = {
+    "filled": "a full window",
+    "drift": "since the change",
+    "settled": "settled after the change",
+}
+_KIND_STYLES = {"newly frequent": "green", "no longer frequent": "red"}
+
+Cells = tuple[str | Text, ...]
+
+
+def print_tables(result: Message | Comparison, selection: Selection) -> None:
+    selected = replace(selection, top=None).of(result)
+    get_console().print(Layout(selection.top or DEFAULT_TOP).of(selected), "")
+
+
+class Layout:
+    """Lays out the first `top` rows of each table. If `clipped`, a row takes one line."""
+
+    def __init__(self, top: int, *, clipped: bool = False) -> None:
+        self._top = top
+        self._clipped = clipped
+
+    def of(self, result: Message | Comparison) -> Group:
+        match result:
+            case Snapshot():
+                return Group(*self._snapshot(result))
+            case Drift():
+                return Group(*self._drift(result))
+            case Mining():
+                return Group(*self._mining(result))
+            case Comparison():
+                return Group(*self._comparison(result))
+
+    def _snapshot(self, snapshot: Snapshot) -> Iterator[RenderableType]:
+        facts = [f"position {snapshot.position:,}", f"{snapshot.baskets:,} baskets in the window"]
+        if snapshot.time:
+            facts.append(f"{snapshot.time:%Y-%m-%d %H:%M:%S %Z}")
+        yield self._heading("Snapshot", "cyan", snapshot.stream, facts)
+        found = _counted(len(snapshot.itemsets), "closed itemset")
+        line = self._line(f"{found} with a count of at least {snapshot.min_count:,}")
+        yield line.append(" (raised to fit --max-itemsets)", "yellow") if snapshot.limited else line
+        most = next(iter(snapshot.itemsets.counts.values()), 1)
+        rows = (
+            (_items(row.items), f"{row.count:,}", _percent(row.support), _bar(row.count / most))
+            for row in snapshot.itemsets
+        )
+        yield from self._table(("itemset", "count", "support", ""), rows, len(snapshot.itemsets))
+        yield from self._rules(snapshot.rules)
+
+    def _drift(self, drift: Drift) -> Iterator[RenderableType]:
+        facts = [f"began at {drift.change_position:,}", f"noticed at {drift.position:,}"]
+        yield self._heading("Drift", "yellow", drift.stream, [*facts, f"{drift.detector} detector"])
+        rows = (
+            (
+                _items(change.items),
+                *_shift(change.support_before, change.support_after),
+                "" if change.p_value is None else f"{change.p_value:.0e}",
+            )
+            for change in drift.changes
+        )
+        yield from self._table(("itemset", "before", "after", "p"), rows, len(drift.changes))
+
+    def _mining(self, mining: Mining) -> Iterator[RenderableType]:
+        facts = [f"baskets {mining.start:,} to {mining.end:,}", _TRIGGERS[mining.trigger]]
+        yield self._heading("Genetic search", "magenta", mining.stream, facts)
+        ending = "converged" if mining.stopped == "converged" else "budget spent"
+        yield self._line(
+            f"{_counted(len(mining.itemsets), 'itemset')} with a count of at least "
+            f"{mining.min_count:,}{'' if mining.exhaustive else ', perhaps not all'}; "
+            f"{ending} after {_counted(mining.generations, 'generation')}"
+        )
+        compared = any(row.support_before is not None for row in mining.itemsets[:1])
+        headers = ("before", "after") if compared else ("support",)
+        rows = (
+            (_items(row.items), f"{row.count:,}", *_shift(row.support_before, row.support))
+            for row in mining.itemsets
+        )
+        yield from self._table(("itemset", "count", *headers), rows, len(mining.itemsets))
+        yield from self._rules(mining.rules)
+
+    def _comparison(self, comparison: Comparison) -> Iterator[RenderableType]:
+        span = f"position {comparison.since:,} to {comparison.position:,}"
+        yield self._heading("Changes", "cyan", comparison.stream, [span])
+        kinds = Counter(row.kind for row in comparison.differences)
+        yield self._line(", ".join(f"{n:,} {kind}" for kind, n in kinds.items()) or "none")
+        rows = (
+            (
+                _items(row.items),
+                Text(row.kind, _KIND_STYLES.get(row.kind, "dim")),
+                *("-" if n is None else f"{n:,}" for n in (row.count_before, row.count_after)),
+            )
+            for row in comparison.differences
+        )
+        yield from self._table(("itemset", "change", "before", "after"), rows, kinds.total())
+
+    def _rules(self, rules: Rules) -> Iterator[RenderableType]:
+        rows = (
+            (
+                _items(rule.antecedents).append(" → ", "cyan") + _items(rule.consequents),
+                f"{rule.count:,}",
+                _percent(rule.confidence),
+                f"{rule.lift:,.2f}",
+            )
+            for rule in rules
+        )
+        title = "rule (only the best were kept)" if rules.limited else "rule"
+        yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
+
+    def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
+        heading = self._line("").append(title, f"bold {color}").append(f" {_safe(stream)}", "bold")
+        return heading.append(" · " + " · ".join(facts), "dim")
+
+    def _line(self, words: str) -> Text:
+        return Text(words, no_wrap=self._clipped, overflow="ellipsis" if self._clipped else "fold")
+
+    def _table(self, headers: Cells, rows: Iterable[Cells], total: int) -> Iterator[RenderableType]:
+        if not total:
+            return
+        names = Column(headers[0], ratio=1, no_wrap=self._clipped, overflow=self._line("").overflow)
+        figures = [Column(title, justify="right", no_wrap=True) for title in headers[1:]]
+        table = Table(
+            names,
+            *figures,
+            box=box.SIMPLE_HEAD,
+            show_edge=False,
+            expand=self._clipped,
+            border_style="dim",
+        )
+        for row in islice(rows, self._top):
+            table.add_row(*row)
+        yield table
+        if total > self._top:
+            hint = "" if self._clipped else "; --top N shows more, --csv or --json all"
+            yield Text(f" … and {total - self._top:,} more{hint}", "dim")
+
+
+def _safe(name: str) -> str:
+    """The name with control characters spelled out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
+
+
+def _items(items: Items) -> Text:
+    text = Text(", ").join(Text(_safe(item)) for item in items[:_SHOWN_ITEMS])
+    if len(items) > _SHOWN_ITEMS:
+        text.append(f" and {len(items) - _SHOWN_ITEMS:,} more", "dim")
+    return text
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.4%}" if 0 < share < 0.0001 else f"{share:.2%}"
+
+
+def _shift(before: float | None, after: float) -> Cells:
+    if before is None:
+        return (_percent(after),)
+    arrow, style = ("▲", "green") if after > before else ("▼", "red")
+    return _percent(before), Text(_percent(after)).append(f" {arrow}" * (after != before), style)
+
+
+def _bar(share: float) -> Text:
+    cells = max(1, round(share * _BAR_CELLS))
+    return Text.assemble(("━" * cells, "cyan"), ("─" * (_BAR_CELLS - cells), "bright_black"))

@@ -1,0 +1,78 @@
+"""The messages as Kafka records hold them. The files in schemas/ are generated from these."""
+
+from datetime import datetime
+from typing import Annotated, Final, Literal
+
+from msgspec import Meta, Struct
+
+from driftset.results.itemsets import Items
+from driftset.results.messages import Change, MinedItemset, Stop, Trigger
+from driftset.results.rules import Rule
+
+SCHEMA: Final = 1
+
+Natural = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+
+
+class ClosedItemset(Struct, gc=False):
+    """Sorted items, the number of baskets that hold them all, and their share of the window."""
+
+    items: Items
+    count: Positive
+    support: Annotated[float, Meta(gt=0, le=1)]
+
+
+class _Record(Struct, kw_only=True, tag_field="type"):
+    schema: Literal[1]
+    stream: str
+    epoch: Annotated[Natural, Meta(description="Rises when state is reset or settings change.")] = 1
+
+
+class SnapshotRecord(_Record, kw_only=True, tag="snapshot"):
+    """Exactly the closed itemsets of a stream's window, by falling count, or one part of them."""
+
+    position: Annotated[Natural, Meta(description="How many baskets the stream has taken.")]
+    baskets: Annotated[Natural, Meta(description="How many of them are in the window.")]
+    time: Annotated[datetime | None, Meta(description="The time of the newest basket.")]
+    min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]
+    limited: Annotated[bool, Meta(description="Whether --max-itemsets raised the threshold.")]
+    rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
+    part: Natural
+    parts: Positive
+    itemsets: list[ClosedItemset]
+    rules: list[Rule]
+
+
+class DriftRecord(_Record, kw_only=True, tag="drift"):
+    """A change in a stream."""
+
+    id: Annotated[str, Meta(description="The same in every repeat of this event.")]
+    detector: str
+    position: Annotated[Natural, Meta(description="Where the change was noticed.")]
+    change_position: Annotated[Natural, Meta(description="Where it most likely began.")]
+    changes: Annotated[
+        list[Change], Meta(description="The itemset that raised the alarm, then the top movers.")
+    ]
+
+
+class MiningRecord(_Record, kw_only=True, tag="mining"):
+    """What the genetic algorithm found in baskets[start:end], most changed first, or one part."""
+
+    trigger: Trigger
+    drift_id: str | None
+    start: Natural
+    end: Natural
+    min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]
+    generations: Natural
+    stopped: Stop
+    seed: int
+    exhaustive: Annotated[bool, Meta(description="False if itemsets may be missing.")] = False
+    rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
+    part: Natural
+    parts: Positive
+    itemsets: list[MinedItemset]
+    rules: list[Rule]
+
+
+Record = SnapshotRecord | DriftRecord | MiningRecord

@@ -1,0 +1,52 @@
+"""Which rows of a result to show."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeVar
+
+from msgspec import structs
+
+from driftset.results.difference import Comparison
+from driftset.results.itemsets import Items
+from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.rules import Rules
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The first `top` rows with at least `min_size` items, among them all of `containing`.
+
+    A rule's items are those of both its sides. Drift events are shown whole.
+    """
+
+    top: int | None = None
+    min_size: int = 1
+    containing: frozenset[str] = frozenset()
+
+    def rows(self, rows: Iterable[Row], items_of: Callable[[Row], Items]) -> list[Row]:
+        def admitted(row: Row) -> bool:
+            items = items_of(row)
+            return len(items) >= self.min_size and all(map(items.__contains__, self.containing))
+
+        if self.min_size > 1 or self.containing:
+            rows = filter(admitted, rows)
+        return list(islice(rows, self.top))
+
+    def of(self, message: Message | Comparison) -> Message | Comparison:
+        """The message with only the selected rows."""
+        if self == Selection() or isinstance(message, Drift):
+            return message
+        if isinstance(message, Comparison):
+            differences = self.rows(message.differences, lambda row: row.items)
+            return structs.replace(message, differences=differences)
+        rules = Rules(self.rows(message.rules, lambda rule: rule.antecedents + rule.consequents))
+        rules.limited = message.rules.limited
+        match message:
+            case Snapshot(itemsets=itemsets):
+                counts = dict(self.rows(itemsets.counts.items(), lambda entry: entry[0]))
+                return replace(message, itemsets=replace(itemsets, counts=counts), rules=rules)
+            case Mining(itemsets=found):
+                return replace(message, itemsets=self.rows(found, lambda r: r.items), rules=rules)

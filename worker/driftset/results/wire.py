@@ -1,0 +1,135 @@
+"""Messages to and from the keys and values of Kafka records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from driftset.errors import InputError
+from driftset.results.itemsets import Itemsets
+from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.records import (
+    SCHEMA,
+    ClosedItemset,
+    DriftRecord,
+    MiningRecord,
+    Record,
+    SnapshotRecord,
+)
+from driftset.results.rules import Rules
+
+_ENCODER = msgspec.json.Encoder()
+_DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_MOST_PARTS = 999_999
+
+
+def record_key(message: Message, part: int = 0) -> bytes:
+    """A JSON array that differs for every part of every message, so compaction tears none."""
+    match message:
+        case Snapshot():
+            return snapshot_key(message.stream, message.epoch, message.position, part)
+        case Drift():
+            return _ENCODER.encode([message.stream, message.epoch, message.id])
+        case Mining():
+            search = [message.trigger, message.start, message.end]
+            return _ENCODER.encode([message.stream, message.epoch, *search, part])
+
+
+def snapshot_key(stream: str, epoch: int, position: int, part: int) -> bytes:
+    return _ENCODER.encode([stream, epoch, position, part])
+
+
+def parse_snapshot_key(key: bytes) -> tuple[str, int, int, int]:
+    """The arguments of `snapshot_key`."""
+    try:
+        return msgspec.json.decode(key, type=tuple[str, int, int, int])
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"not the key of a snapshot: {error}") from None
+
+
+def encode(message: Message) -> bytes:
+    """The message in one part."""
+    return _ENCODER.encode(_record(message))
+
+
+def encode_parts(message: Message, max_bytes: int) -> list[bytes]:
+    """The message in parts of at most `max_bytes`.
+
+    A drift event, an itemset and a rule are never split: one that is too large stands alone.
+    """
+    record = _record(message)
+    if isinstance(record, DriftRecord):
+        return [_ENCODER.encode(record)]
+    empty = replace(record, part=_MOST_PARTS, parts=_MOST_PARTS, itemsets=[], rules=[])
+    room = max_bytes - len(_ENCODER.encode(empty))
+    itemsets, rules = _ENCODER.encode_lines(record.itemsets), _ENCODER.encode_lines(record.rules)
+    if len(itemsets) + len(rules) <= room:
+        bodies = [{"itemsets": _array(itemsets), "rules": _array(rules)}]
+    else:
+        bodies = [{"itemsets": _array(lines)} for lines in _cut(itemsets, room)]
+        bodies += [{"rules": _array(lines)} for lines in _cut(rules, room)]
+    return [
+        _ENCODER.encode(replace(empty, part=part, parts=len(bodies), **body))
+        for part, body in enumerate(bodies)
+    ]
+
+
+def decode(*parts: bytes) -> Message:
+    """The message that these parts, all of them and in any order, make up."""
+    try:
+        records = [_DECODER.decode(part) for part in parts]
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"not a driftset message: {error}") from None
+    if isinstance(records[0], DriftRecord):
+        return Drift(**_fields(records[0], Drift))
+    return _join(records)
+
+
+def _record(message: Message) -> Record:
+    if isinstance(message, Drift):
+        return DriftRecord(schema=SCHEMA, **vars(message))
+    shared: dict[str, Any] = {"schema": SCHEMA, "part": 0, "parts": 1}
+    shared |= vars(message) | {"rules": list(message.rules), "rules_limited": message.rules.limited}
+    if isinstance(message, Mining):
+        return MiningRecord(**shared)
+    counts, baskets = message.itemsets.counts, message.baskets
+    supports = [count / baskets for count in counts.values()]
+    shared["itemsets"] = list(map(ClosedItemset, counts, counts.values(), supports))
+    return SnapshotRecord(
+        baskets=baskets, min_count=message.min_count, limited=message.limited, **shared
+    )
+
+
+def _cut(lines: bytes, room: int) -> Iterator[bytes]:
+    """Runs of whole lines, each as long as fits. JSON has no newline within a line."""
+    start = 0
+    while start < len(lines):
+        end = lines.rfind(b"\n", start, start + max(room, 0)) + 1 or lines.index(b"\n", start) + 1
+        yield lines[start:end]
+        start = end
+
+
+def _array(lines: bytes) -> msgspec.Raw:
+    return msgspec.Raw(b"[%b]" % lines[:-1].replace(b"\n", b","))
+
+
+def _join(records: Sequence[Any]) -> Snapshot | Mining:
+    first = records[0]
+    alike = all(type(record) is type(first) for record in records)
+    if not alike or len(records) != first.parts or len({r.part for r in records}) != first.parts:
+        raise InputError(f"expected the {first.parts} parts of one message")
+    records = sorted(records, key=lambda record: record.part)
+    rows = [row for record in records for row in record.itemsets]
+    rules = Rules(rule for record in records for rule in record.rules)
+    rules.limited = first.rules_limited
+    if isinstance(first, MiningRecord):
+        return Mining(**_fields(first, Mining) | {"itemsets": rows, "rules": rules})
+    counts = {row.items: row.count for row in rows}
+    itemsets = Itemsets(counts, first.baskets, first.min_count, first.limited)
+    return Snapshot(first.stream, first.epoch, first.position, first.time, itemsets, rules)
+
+
+def _fields(record: Record, kind: type[Message]) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(kind)}
