@@ -70,15 +70,16 @@ def connect(connection: ConnectionSettings) -> tuple[AdminClient, ClusterMetadat
         with suppress(KafkaException):
             return admin, admin.list_topics(timeout=patience)
         admin.poll(0)
-        if _hopeless(errors):
+        if _hopeless(errors, len(connection.servers)):
             break
     raise BrokerError(_explain(connection, errors))
 
 
-def _hopeless(errors: list[KafkaError]) -> bool:
-    """Whether all servers have failed twice: a name may have an IPv6 and an IPv4 address."""
+def _hopeless(errors: list[KafkaError], servers: int) -> bool:
+    """One failure proves little: a name may have an IPv6 address as well as the right one."""
     codes = [error.code() for error in errors]
-    return KafkaError._AUTHENTICATION in codes or codes.count(KafkaError._ALL_BROKERS_DOWN) > 1
+    all_down = KafkaError._ALL_BROKERS_DOWN in codes and len(errors) > 4 * servers
+    return all_down or KafkaError._AUTHENTICATION in codes
 
 
 def _explain(connection: ConnectionSettings, errors: list[KafkaError]) -> str:

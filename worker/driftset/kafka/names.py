@@ -38,8 +38,8 @@ class TopicNames:
         return self.named("jobs")
 
     @property
-    def lease(self) -> str:
-        return self.named("lease")
+    def control(self) -> str:
+        return self.named("control")
 
     @property
     def state(self) -> str:

@@ -1,0 +1,42 @@
+"""The connection settings, as Faust's Kafka client takes them."""
+
+import asyncio
+import time
+
+import faust
+from aiokafka.abc import AbstractTokenProvider
+from faust.auth import Credentials, OAuthCredentials
+
+from driftset.kafka.security import fetch_token, tls_context
+from driftset.settings.connection import ConnectionSettings
+
+RENEWAL_POINT = 0.8  # of a token's life, as in librdkafka
+
+
+def faust_credentials(connection: ConnectionSettings) -> Credentials | None:
+    context = tls_context(connection) if connection.encrypted else None
+    if connection.sasl_mechanism == "oauthbearer":
+        return OAuthCredentials(oauth_cb=_Tokens(connection), ssl_context=context)
+    if connection.sasl_mechanism:
+        return faust.SASLCredentials(
+            username=connection.sasl_username,
+            password=connection.password(),
+            mechanism=connection.sasl_mechanism.upper(),
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None
+
+
+class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
+    """aiokafka asks for a token at each new connection."""
+
+    def __init__(self, connection: ConnectionSettings) -> None:
+        self._connection = connection
+        self._token = ""
+        self._renew_at = 0.0
+
+    async def token(self) -> str:
+        if (now := time.time()) >= self._renew_at:
+            self._token, expiry = await asyncio.to_thread(fetch_token, self._connection)
+            self._renew_at = now + RENEWAL_POINT * (expiry - now)
+        return self._token
