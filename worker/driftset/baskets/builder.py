@@ -1,0 +1,163 @@
+"""From columns to baskets: what topics and all kinds of file share."""
+
+import fnmatch
+import logging
+import re
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from driftset.baskets import times as clock
+from driftset.baskets.columns import (
+    ABSENT,
+    Column,
+    Rejected,
+    Rows,
+    encode,
+    labels,
+    listed,
+    mended,
+    merged,
+    reject_holders,
+)
+from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
+from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
+from driftset.batch import Batch, Int64s
+from driftset.settings.input import InputSettings
+
+log = logging.getLogger(__name__)
+
+DEFAULT_ITEMS = ""
+"""The path under which rows give their items when no option says where they are."""
+
+_SAMPLE_VALUES = 1_000
+_NEARLY_ALL = 0.9
+
+
+def item_paths(settings: InputSettings) -> list[str]:
+    if settings.items:
+        return [settings.items, *settings.fields]
+    return list(settings.fields) or [DEFAULT_ITEMS]
+
+
+class BasketBuilder:
+    def __init__(self, settings: InputSettings, *, timed: bool) -> None:
+        self.settings = settings
+        self.timed = timed
+        self.time_format = settings.time_format
+        self._excluded = re.compile("|".join(map(fnmatch.translate, settings.exclude)))
+        self._samples: dict[str, list[str]] = {field: [] for field in settings.fields}
+
+    def build(self, rows: Rows, timestamps: Int64s | None = None) -> Decoded:
+        """A basket for each row that is good."""
+        baskets, streams = self.items(rows), self.streams(rows)
+        times = None
+        if self.settings.time:
+            times = self.times(labels(rows, self.settings.time, "--time"), rows.rejected)
+        elif timestamps is not None:
+            times = self._kafka_times(timestamps, rows.rejected)
+        return self.finish(replace(baskets, times=times), streams, rows.rejected)
+
+    def items(self, rows: Rows) -> Batch:
+        paths = item_paths(self.settings)
+        columns = [rows.column(path) for path in paths]
+        parts = [encode(column, rows.rejected) for column in columns]
+        if self.settings.items or not self.settings.fields:
+            wanted = f"items at {paths[0]!r}" if paths[0] else "array 'items' (see --items)"
+            _reject_absent(rows, columns[:1], parts[0], wanted)
+        first_field = len(parts) - len(self.settings.fields)
+        parts[first_field:] = map(self._field_items, self.settings.fields, parts[first_field:])
+        baskets = _side_by_side(parts)
+        if first_field == 0:
+            _reject_absent(rows, columns, baskets, f"field among {listed(paths)}")
+        if self.settings.exclude:
+            excluded = self._excluded.match
+            return baskets.renamed(["" if excluded(name) else name for name in baskets.names])
+        return baskets
+
+    def streams(self, rows: Rows) -> Batch | None:
+        if not self.settings.stream:
+            return None
+        streams = labels(rows, self.settings.stream, "--stream")
+        reason = f"a stream's name is longer than {MAX_STREAM_CHARS} characters"
+        faults = {n: reason for n, name in enumerate(streams.names) if len(name) > MAX_STREAM_CHARS}
+        reject_holders(streams, faults, rows.rejected)
+        return streams
+
+    def times(self, texts: Batch, rejected: Rejected) -> Int64s:
+        faults: dict[int, str] = {}
+
+        def refuse(code: int, error: Exception) -> int:
+            faults[code] = str(error)
+            return 0
+
+        forms = [self.time_format] * len(texts.names)
+        distinct = np.array(mended(map(clock.parse_time, texts.names, forms), refuse), np.int64)
+        reject_holders(texts, faults, rejected)
+        return distinct[texts.codes]
+
+    def finish(self, baskets: Batch, streams: Batch | None, rejected: Rejected) -> Decoded:
+        """Apply the limits, and leave out what was rejected."""
+        baskets = limit_baskets(baskets, rejected)
+        if self.timed and baskets.times is not None:
+            self._reject_future(baskets.times, rejected)
+        rows = np.arange(len(baskets))
+        if streams is None:
+            streams = Batch(
+                [DEFAULT_STREAM], np.zeros(len(rows), np.int32), np.arange(len(rows) + 1)
+            )
+        if rejected:
+            rows = np.delete(rows, list(rejected))
+            baskets, streams = baskets.take(rows).compact(), streams.take(rows)
+        streams = streams.compact()
+        return Decoded(baskets, list(streams.names), streams.codes, rows, sorted(rejected.items()))
+
+    def _field_items(self, field: str, values: Batch) -> Batch:
+        sample = self._samples[field]
+        if (wanted := _SAMPLE_VALUES - len(sample)) > 0:
+            sample += (values.names[code] for code in values.codes[:wanted])
+            if len(sample) == _SAMPLE_VALUES and len(set(sample)) >= _NEARLY_ALL * len(sample):
+                log.warning(
+                    "Nearly all values of the field %r are distinct, so it will be in no frequent "
+                    "itemset and only costs memory: leave it out of --fields",
+                    field,
+                )
+        return replace(values, names=[f"{field}={name}" for name in values.names])
+
+    def _kafka_times(self, timestamps: Int64s, rejected: Rejected) -> Int64s:
+        usable = (timestamps >= 0) & (timestamps <= clock.LATEST)
+        if self.timed:
+            for row in np.flatnonzero(~usable).tolist():
+                rejected.setdefault(
+                    row, "no usable Kafka timestamp for the time window: give --time"
+                )
+        return np.where(usable, timestamps, 0)
+
+    def _reject_future(self, times: Int64s, rejected: Rejected) -> None:
+        horizon = time.time() * 1_000 + self.settings.max_future // clock.MILLISECOND
+        for row in np.flatnonzero(times > horizon).tolist():
+            when = clock.format_time(int(times[row]))
+            rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")
+
+
+def _reject_absent(rows: Rows, columns: list[Column], found: Batch, wanted: str) -> None:
+    """An empty basket is good, unless it is empty because the paths lead nowhere."""
+    for row in np.flatnonzero(found.lengths == 0).tolist():
+        if all(_is_absent(column[row]) for column in columns):
+            rows.reject_lacking(row, wanted)
+
+
+def _is_absent(value: object) -> bool:
+    if isinstance(value, list) and value:
+        return all(element is ABSENT for element in value)
+    return value is ABSENT
+
+
+def _side_by_side(parts: list[Batch]) -> Batch:
+    """For each row, the union of its baskets in all parts."""
+    if len(parts) == 1:
+        return parts[0]
+    cells = len(parts) * len(parts[0])
+    order = np.arange(cells).reshape(len(parts), -1).T.ravel()
+    return merged(Batch.join(parts), order, np.arange(0, cells + 1, len(parts)))

@@ -1,0 +1,40 @@
+"""What records and files are turned into."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftset.batch import Batch, Int32s, Int64s, offsets_of
+
+DEFAULT_STREAM = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """Basket `i` belongs to `streams[stream_codes[i]]`. Every stream listed has a basket."""
+
+    baskets: Batch
+    streams: list[str]
+    stream_codes: Int32s
+    rows: Int64s
+    """Each basket's index among the records given."""
+    rejected: list[tuple[int, str]]
+    """The index of each record that gave no basket, and why."""
+
+    def by_stream(self) -> Iterator[tuple[str, Batch]]:
+        return by_stream(self.baskets, self.streams, self.stream_codes)
+
+
+def by_stream(
+    baskets: Batch, streams: Sequence[str], stream_codes: Int32s
+) -> Iterator[tuple[str, Batch]]:
+    """Each stream that has baskets here, with those baskets in their order."""
+    if len(streams) == 1 and len(baskets):
+        yield streams[0], baskets
+        return
+    ordered = baskets.take(np.argsort(stream_codes, kind="stable"))
+    bounds = offsets_of(np.bincount(stream_codes, minlength=len(streams))).tolist()
+    for stream, start, end in zip(streams, bounds, bounds[1:], strict=False):
+        if start < end:
+            yield stream, ordered.slice(start, end).compact()

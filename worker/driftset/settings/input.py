@@ -1,0 +1,99 @@
+"""Options that say how records and files become baskets."""
+
+import io
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, SecretStr
+
+from driftset.settings.base import Duration, Settings
+
+KAFKA_KEY = "@key"
+
+
+def _split_commas(values: tuple[str, ...]) -> tuple[str, ...]:
+    names = (name.strip() for value in values for name in value.split(","))
+    return tuple(dict.fromkeys(filter(None, names)))
+
+
+def _check_delimiter(value: str) -> str:
+    delimiter = "\t" if value in ("tab", "\\t") else value
+    if len(delimiter) != 1 or delimiter in '"\r\n':
+        raise ValueError(f"expected one character or 'tab', not {value!r}")
+    return delimiter
+
+
+def _check_encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ValueError(f"there is no text encoding {name!r}") from None
+    return name
+
+
+def _check_url(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("expected an address that starts with http:// or https://")
+    if "@" in url:
+        raise ValueError("put the user and password in DRIFTSET_SCHEMA_REGISTRY_AUTH")
+    return url
+
+
+Names = AfterValidator(_split_commas)
+TimeFormat = Literal["auto", "day-first", "month-first", "s", "ms", "spreadsheet"]
+
+
+class InputSettings(Settings):
+    items: str | None = Field(None, title="PATH", min_length=1)
+    """Where a record's items are: a JMESPath such as lines[*].sku, or a table's column. By default
+    the field `items`, or a record that is a bare array."""
+
+    fields: Annotated[tuple[str, ...], Names] = Field((), title="A,B")
+    """Fields or columns that become the items A=value and B=value: for logs and events."""
+
+    stream: str | None = Field(None, title="PATH", min_length=1)
+    """Keep a window for each value of this field or column; @key is the Kafka key."""
+
+    time: str | None = Field(None, title="PATH", min_length=1)
+    """The field or column with a basket's time. By default the Kafka timestamp."""
+
+    time_format: TimeFormat = "auto"
+    """Settles times that can be read in two ways: the order in 01/02/2026, or a number's unit."""
+
+    max_future: Duration = timedelta(days=1)
+    """How far ahead of the clock a basket's time may be in a time window."""
+
+    exclude: tuple[str, ...] = Field((), title="GLOB")
+    """Items to leave out, such as 'bag*' or 'level=info'."""
+
+    max_streams: int = Field(10_000, ge=1)
+    """The most streams; a basket that would open another one is bad input."""
+
+    schema_registry: Annotated[str, AfterValidator(_check_url)] | None = Field(None, title="URL")
+    """A Confluent Schema Registry, for Avro, Protobuf and JSON Schema records."""
+
+    schema_registry_auth: SecretStr | None = None
+    """The registry's USER:PASSWORD."""
+
+    schema_registry_ca: str | None = Field(None, title="FILE")
+    """The certificates to trust for the registry, if not the public ones."""
+
+
+class FileSettings(Settings):
+    basket: Annotated[tuple[str, ...], Names] = Field((), title="COLS")
+    """For files with an item a row: the columns that together identify a basket."""
+
+    split: str | None = Field(None, title="TEXT", min_length=1)
+    """For tables with several items in one cell: what separates them."""
+
+    format: Literal["auto", "words", "csv", "jsonl"] = "auto"
+    """Items separated by whitespace, delimited text, or JSON Lines."""
+
+    delimiter: Annotated[str, AfterValidator(_check_delimiter)] | None = Field(None, title="CHAR")
+    """What separates cells. By default a comma, semicolon, tab or bar, as the file shows."""
+
+    header: bool | None = None
+    """Whether the first row of a file with a basket a line holds names to skip."""
+
+    encoding: Annotated[str, AfterValidator(_check_encoding)] = Field("utf-8", title="NAME")
+    """The file's text encoding, such as cp1252 or utf-16."""
