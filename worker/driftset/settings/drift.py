@@ -1,10 +1,26 @@
 """Options of drift detection."""
 
+from decimal import Decimal
 from typing import Literal
 
+from pydantic import Field
+
 from driftset.settings.base import Settings
+from driftset.settings.mining import MAX_WINDOW_BASKETS, Share
 
 
 class DriftSettings(Settings):
     detector: Literal["scan", "items", "off"] = "scan"
     """How drift is found: a statistical scan, the paper's frequent-items rule, or not at all."""
+
+    false_alarms: float = Field(1, ge=1e-12, le=1_000)
+    """The scan's budget: false alarms per million baskets of a stream that does not change."""
+
+    min_shift: Share = Decimal("0.005")
+    """The least change in support that the scan reports: 0.005 or 0.5% is from 2% to 2.5%."""
+
+    horizon: int | None = Field(None, ge=128, le=1_000_000)
+    """How many baskets the scan looks back. By default two windows, within 1,024 to 16,384."""
+
+    max_job_baskets: int = Field(100_000, ge=1, le=MAX_WINDOW_BASKETS)
+    """The genetic search that follows a drift mines at most this many of the latest baskets."""

@@ -1,0 +1,80 @@
+"""From the itemsets that raised an alarm to when the change began and what moved."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from driftset.batch import Batch, Flags, Int64s
+from driftset.drift.fisher import Floats, surprise
+from driftset.results.messages import Change
+
+MOST_CHANGES = 10
+NOISE = 0.05
+"""Bounds the number of items that are named by chance, per event and direction."""
+LEAST_P = 1e-300
+
+
+def holding(baskets: Batch, items: Sequence[int]) -> Flags:
+    """Which baskets hold all of these items."""
+    cells = np.concatenate([np.flatnonzero(baskets.codes == item) for item in items])
+    rows = baskets.offsets.searchsorted(cells, "right") - 1
+    held: Flags = np.bincount(rows, minlength=len(baskets)) == len(items)
+    return held
+
+
+def best_split(held: Flags, min_shift: float, table: Floats) -> int:
+    """How many baskets precede the likeliest change in an itemset's support."""
+    early = np.arange(1, len(held))
+    late = len(held) - early
+    early_hits = held[:-1].cumsum()
+    late_hits = held.sum() - early_hits
+    # The split that leaves the fewest ways to arrange the hits on either side explains most.
+    ways = table[early] - table[early_hits] - table[early - early_hits]
+    ways += table[late] - table[late_hits] - table[late - late_hits]
+    ways[abs(late_hits * early - early_hits * late) < min_shift * (early * late)] = np.inf
+    return int(early[ways.argmin()])
+
+
+def changes_at(
+    baskets: Batch, split: int, suspects: list[list[int]], min_shift: float, table: Floats
+) -> list[tuple[list[int], Change]]:
+    """The first suspect, then the largest significant movers among the others and all items."""
+    size, recent = len(baskets), len(baskets) - split
+    totals = np.bincount(baskets.codes)
+    hits = np.bincount(baskets.codes[baskets.offsets[split] :], minlength=len(totals))
+
+    def describe(items: list[int], hits: int, total: int) -> tuple[list[int], Change]:
+        names = tuple(sorted(baskets.names[item] for item in items))
+        p_value = max(math.exp(-surprise(hits, recent, total, size, table)), LEAST_P)
+        return items, Change(names, (total - hits) / split, hits / recent, p_value)
+
+    def counted(items: list[int]) -> tuple[list[int], Change]:
+        held = holding(baskets, items)
+        return describe(items, int(held[split:].sum()), int(held.sum()))
+
+    first = counted(suspects[0])
+    others = [counted(items) for items in suspects[1:] if len(items) > 1]
+    for item in _outliers(hits, totals, recent, size).tolist():
+        others.append(describe([item], int(hits[item]), int(totals[item])))
+
+    def shift(change: Change) -> float:
+        return abs(change.support_after - change.support_before)
+
+    movers = {
+        change.items: (items, change)
+        for items, change in others
+        if change.items != first[1].items
+        and shift(change) >= min_shift
+        and (change.p_value or 0)
+        <= NOISE * math.prod(totals[items].tolist()) / len(baskets.codes) ** len(items)
+    }
+    ranked = sorted(movers.values(), key=lambda mover: (-shift(mover[1]), mover[1].items))
+    return [first, *ranked[: MOST_CHANGES - 1]]
+
+
+def _outliers(hits: Int64s, totals: Int64s, recent: int, size: int) -> Int64s:
+    """The items whose counts lie three standard deviations from what no change would give."""
+    share = recent / size
+    variance = share * (1 - share) * totals * (1 - totals / size)
+    return np.flatnonzero(((hits - share * totals) ** 2 > 9 * variance) & (totals > 2))

@@ -1,0 +1,79 @@
+"""A stream's latest baskets in arrival order, for the detectors to read and the jobs to share."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count, islice
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftset.batch import Batch, Int32s, Int64s, State
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
+    """The array if it has `size` cells, else a longer copy padded with zeros."""
+    if size <= len(array):
+        return array
+    return np.concatenate([array, np.zeros(size + size // 4 - len(array), array.dtype)])
+
+
+class History:
+    """The baskets from position `start` up to `end`, with their items numbered.
+
+    Nothing is overwritten, so a batch that was handed out stays valid without a copy.
+    """
+
+    def __init__(self, start: int) -> None:
+        self._restart(start, Batch([], np.zeros(0, np.int32), np.zeros(1, np.int64)))
+
+    def _restart(self, start: int, baskets: Batch) -> None:
+        self.start = start
+        self.end = start + len(baskets)
+        self.names = list(baskets.names)
+        self.codes = baskets.codes
+        self._offsets = baskets.offsets
+        self._numbers = defaultdict(count(len(self.names)).__next__, zip(self.names, count()))
+
+    def extend(self, batch: Batch) -> None:
+        if len(batch.codes) < len(batch.names) // 4 + 256:  # too few to repay a pass over the names
+            codes = self._number(map(batch.names.__getitem__, batch.codes.tolist()))
+        else:
+            batch = batch.compact()
+            codes = self._number(batch.names)[batch.codes]
+        row = self.end - self.start
+        cell = int(self._offsets[row])
+        self.codes = with_room(self.codes, cell + len(codes))
+        self.codes[cell : cell + len(codes)] = codes
+        self._offsets = with_room(self._offsets, row + len(batch) + 1)
+        self._offsets[row + 1 : row + len(batch) + 1] = batch.offsets[1:] + cell
+        self.end += len(batch)
+
+    def _number(self, names: Iterable[str]) -> Int32s:
+        codes = np.fromiter(map(self._numbers.__getitem__, names), np.int32)
+        unseen = list(islice(reversed(self._numbers), len(self._numbers) - len(self.names)))
+        self.names.extend(reversed(unseen))
+        return codes
+
+    def offsets(self, start: int, end: int) -> Int64s:
+        """Where in `codes` each of these baskets starts, and where the last one ends."""
+        return self._offsets[start - self.start : end - self.start + 1]
+
+    def baskets(self, start: int, end: int) -> Batch:
+        whole = Batch(self.names, self.codes, self._offsets)
+        return whole.slice(start - self.start, end - self.start)
+
+    def forget(self, start: int) -> None:
+        """Drop the baskets before `start` and the items that only they held. Renumbers the rest."""
+        self._restart(start, self.baskets(start, self.end).compact())
+
+    def dump(self, start: int) -> State:
+        return {"start": start, "baskets": self.baskets(start, self.end).dump()}
+
+    @classmethod
+    def load(cls, state: State) -> Self:
+        history = cls(state["start"])
+        history.extend(Batch.load(state["baskets"]))
+        return history

@@ -1,0 +1,126 @@
+"""The detector of Bagui and Stanley (J Big Data 7:54, 2020): the set of frequent items changed."""
+
+from fractions import Fraction
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s, State
+from driftset.drift.detector import Alarm
+from driftset.drift.history import History, with_room
+from driftset.jit import kernel
+from driftset.results.messages import Change
+from driftset.settings.mining import MiningSettings
+
+MOST_BASKETS_BEFORE = 10_000
+
+
+class _Windows(NamedTuple):
+    """Successive windows, each ending one basket later than the last, as rows of the offsets."""
+
+    first_end: int
+    starts: Int64s
+    thresholds: Int64s
+
+
+class ItemsDetector:
+    """Alarms at each basket that changes the set of items above window x support x confidence,
+    provided that the window was full and the set has two members."""
+
+    def __init__(self, history: History, mining: MiningSettings, edge: int) -> None:
+        self._history = history
+        self._mining = mining
+        self._edge = edge
+        window = mining.window if isinstance(mining.window, int) else MOST_BASKETS_BEFORE
+        self._baskets_before = min(window, MOST_BASKETS_BEFORE)
+        self.recount()
+
+    @property
+    def oldest(self) -> int:
+        return self._edge - self._baskets_before
+
+    def recount(self) -> None:
+        history = self._history
+        window = history.baskets(max(self._edge, history.start), history.end)
+        self._counts = np.bincount(window.codes, minlength=len(history.names))
+
+    def dump(self) -> State:
+        return {}
+
+    def advance(self, edges: Int64s) -> list[Alarm]:
+        history = self._history
+        # The first of these windows is the one already counted.
+        edges = np.maximum.accumulate(np.concatenate([[self._edge], edges]))
+        self._edge = int(edges[-1])
+        ends = np.arange(history.end - len(edges) + 1, history.end + 1)
+        starts = np.maximum(edges, history.start)
+        sizes = ends - starts
+        full = edges >= history.start
+        windows = _Windows(
+            int(ends[0]) - history.start, starts - history.start, self._thresholds(sizes, full)
+        )
+        self._counts = with_room(self._counts, len(history.names))
+        offsets = history.offsets(history.start, history.end)
+        crossings = _slide(self._counts, history.codes, offsets, windows)
+
+        alarms = []
+        for step, crossed in groupby(crossings, itemgetter(0)):
+            if full[step - 1]:
+                old_size, new_size = sizes[step - 1 : step + 1].tolist()
+                changes = [
+                    Change((history.names[item],), old / old_size, new / new_size, None)
+                    for _, item, old, new in crossed
+                ]
+                changes.sort(key=lambda c: (-abs(c.support_after - c.support_before), c.items))
+                start, end = int(starts[step]), int(ends[step])
+                before = range(max(start - self._baskets_before, history.start), start)
+                alarms.append(Alarm(end, end - 1, changes, before))
+        return alarms
+
+    def _thresholds(self, sizes: Int64s, full: np.ndarray) -> Int64s:
+        """The least count above the paper's bound. No item reaches it in an unfilled window."""
+        share, count = self._mining.bounds
+        confidence = Fraction(self._mining.min_confidence)
+        rate = share * confidence
+        distinct, which = np.unique(sizes, return_inverse=True)
+        bounds = np.array([size * rate.numerator // rate.denominator for size in distinct.tolist()])
+        least = int(count * confidence) if count > 1 else 0
+        return np.where(full, np.maximum(bounds[which], least) + 1, np.iinfo(np.int64).max)
+
+
+@kernel
+def _slide(
+    counts: Int64s, codes: Int32s, offsets: Int64s, windows: _Windows
+) -> list[tuple[int, int, int, int]]:
+    """Move the counts through the windows. Gives (step, item, old count, new count) for each item
+    that joins or leaves the frequent set, at the steps that leave two or more in it."""
+    first_end, starts, thresholds = windows
+    crossings = []
+    net = np.zeros(len(counts), np.int32)
+    everything = np.arange(len(counts)).astype(np.int32)
+    frequent = 0
+    for count in counts:
+        frequent += count >= thresholds[0]
+
+    for step in range(1, len(starts)):
+        arrived = codes[offsets[first_end + step - 1] : offsets[first_end + step]]
+        left = codes[offsets[starts[step - 1]] : offsets[starts[step]]]
+        for item in arrived:
+            net[item] += 1
+        for item in left:
+            net[item] -= 1
+        known = len(crossings)
+        moved = thresholds[step] != thresholds[step - 1]
+        for items in (everything, left[:0]) if moved else (arrived, left):
+            for item in items:
+                old, new = counts[item], counts[item] + net[item]
+                counts[item], net[item] = new, 0
+                was_in, is_in = old >= thresholds[step - 1], new >= thresholds[step]
+                if was_in != is_in:
+                    frequent += 1 if is_in else -1
+                    crossings.append((step, item, old, new))
+        while frequent < 2 and len(crossings) > known:
+            crossings.pop()
+    return crossings
