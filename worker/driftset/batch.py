@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import chain, count, pairwise
 from typing import Any, Self
 
@@ -20,6 +21,8 @@ State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
 
 MAX_BASKET_ITEMS = 10_000
+MAX_CLOCK_LEAD = timedelta(hours=24)
+"""A time further ahead is bad input, as it would empty a time window for good."""
 
 
 def item_name(value: object) -> str:

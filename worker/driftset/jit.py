@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast, dataclass_transform
 import numba
 import numpy as np
 from numba.core import types
+from numba.core.types import unliteral
 from numba.experimental import structref
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
@@ -15,16 +16,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record = TypeVar("Record")
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+_NARROW = (types.int32, types.uint32)
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, cache=True, nogil=True)
 
 
 def subkernel(function: Function) -> Function:
     """A function that only kernels call. It compiles faster, having no way in from Python."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, no_cpython_wrapper=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = numba.njit(no_cfunc_wrapper=True, error_model="numpy", **options)(function)
+    resolve = compiled.get_call_template
+
+    def resolve_widened(arguments: Any, keywords: Any) -> Any:
+        # Otherwise each width of integer and each constant would compile a copy of its own.
+        widened = (types.int64 if kind in _NARROW else kind for kind in map(unliteral, arguments))
+        return resolve(tuple(widened), keywords)
+
+    compiled.get_call_template = resolve_widened
+    return cast(Function, compiled)
 
 
 @dataclass_transform()
@@ -47,7 +64,7 @@ def struct(cls: type[Record]) -> type[Record]:
 
 class _StructType(types.StructRef):  # type: ignore[misc]
     def preprocess_fields(self, fields: Any) -> Any:
-        return tuple((name, types.unliteral(kind)) for name, kind in fields)
+        return tuple((name, unliteral(kind)) for name, kind in fields)
 
 
 def popcount(word: Any) -> int:

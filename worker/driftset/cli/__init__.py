@@ -6,6 +6,7 @@ from typing import cast
 
 import click
 
+from driftset.cli.text import printable
 from driftset.errors import DriftsetError
 
 SUMMARIES = {
@@ -55,7 +56,5 @@ def main() -> None:
 
 
 def _refuse(reason: str) -> None:
-    # The reason may quote input, which must not reach the terminal as control characters.
-    line = "".join(char if char.isprintable() else repr(char)[1:-1] for char in reason)
-    click.echo(f"driftset: {line}", err=True)
+    click.echo(f"driftset: {printable(reason)}", err=True)
     sys.exit(2)

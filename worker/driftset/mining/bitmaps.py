@@ -1,0 +1,115 @@
+"""Sets of small integers as bits in 64-bit words, and the index that says who holds an item."""
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.jit import grown, lowest_bit, popcount, struct, subkernel
+
+_BLOCK = 8
+
+
+@subkernel
+def bit(member: int) -> np.int64:
+    """The member's bit within its word, which is word `member >> 6`."""
+    return np.int64(1) << (member & 63)
+
+
+@subkernel
+def members(bitmap: Int64s) -> Int32s:
+    size = 0
+    for word in bitmap:
+        size += popcount(word)
+    found = np.empty(size, np.int32)
+    size = 0
+    for index, word in enumerate(bitmap):
+        while word:
+            lowest = lowest_bit(word)
+            word ^= bit(lowest)
+            found[size] = index * 64 + lowest
+            size += 1
+    return found
+
+
+@struct
+class ItemIndex:
+    """For each item, the bitmap of the slots whose baskets hold it.
+
+    Only words that are not zero are kept, so a rare item costs little in a large window. An
+    item's words lie in a chain of blocks, newest first. Entry 0 stands for none.
+    """
+
+    newest: Int32s
+    """By item, its latest entry."""
+    older: Int32s
+    """By block, the entry that the chain goes on with."""
+    places: Int32s
+    words: Int64s
+    blocks: int
+
+
+@subkernel
+def new_index() -> ItemIndex:
+    newest, older = np.zeros(0, np.int32), np.zeros(1, np.int32)
+    return ItemIndex(newest, older, np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int64), 1)
+
+
+@subkernel
+def clear_index(index: ItemIndex) -> None:
+    index.newest.fill(0)
+    index.blocks = 1
+
+
+@subkernel
+def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, start: int, end: int) -> None:
+    """Note the baskets in these slots, which are higher than any noted before."""
+    newest, places, words = index.newest, index.places, index.words
+    for slot in range(start, end):
+        for cell in range(offsets[slot], offsets[slot + 1]):
+            entry = newest[items[cell]]
+            if entry == 0 or places[entry] != slot >> 6:
+                if entry == 0 or (entry + 1) % _BLOCK == 0:
+                    entry = _new_block(index, entry)
+                    places, words = index.places, index.words
+                else:
+                    entry += 1
+                newest[items[cell]] = entry
+                places[entry] = slot >> 6
+                words[entry] = 0
+            words[entry] |= bit(slot)
+
+
+@subkernel
+def _new_block(index: ItemIndex, older: int) -> int:
+    block = index.blocks
+    index.blocks += 1
+    if block == len(index.older):
+        index.older = grown(index.older, index.blocks)
+        index.places = grown(index.places, len(index.older) * _BLOCK)
+        index.words = grown(index.words, len(index.older) * _BLOCK)
+    index.older[block] = older
+    return block * _BLOCK
+
+
+@subkernel
+def bitmaps_of(index: ItemIndex, items: Int32s, among: Int64s) -> Int64s:
+    """A row for each item with the slots of `among` that hold it, and `among` as the last row."""
+    newest, older, places, words = index.newest, index.older, index.places, index.words
+    rows = np.zeros((len(items) + 1, len(among)), np.int64)
+    for row, item in enumerate(items):
+        last = newest[item]
+        while last:
+            for entry in range(last - last % _BLOCK, last + 1):
+                rows[row, places[entry]] = words[entry] & among[places[entry]]
+            last = older[last // _BLOCK]
+    for place, word in enumerate(among):
+        rows[len(items), place] = word
+    return rows
+
+
+@subkernel
+def places_before(keys: Int32s, size: int, member: int) -> int:
+    """A member's place if the first `size` keys were sorted. Having no branches, this beats a sort."""
+    place = 0
+    for other in range(size):
+        place += keys[other] < keys[member]
+    return place

@@ -1,0 +1,42 @@
+"""Estimates of what each way of updating the DIU tree costs.
+
+They only steer speed, as all ways give the same tree. The factors are rough nanoseconds, fitted
+to sparse and dense public data.
+"""
+
+from enum import Enum, auto
+
+from driftset.mining.window import Extent
+
+
+class Method(Enum):
+    SLIDE = auto()
+    COUNT = auto()
+    REBUILD = auto()
+
+
+class Planner:
+    """Counters are dear to set up, so they start only once going without has cost as much."""
+
+    def __init__(self) -> None:
+        self._regret = 0.0
+        self._patience = 1.0
+
+    def choose(self, window: Extent, itemsets: int, mass: int, counting: bool) -> Method:
+        """`mass` is the sum of the itemsets' counts."""
+        length = window.items / max(window.size, 1)
+        inside = mass / max(window.size, 1)  # closed itemsets within an average basket
+        rebuild = 50_000 + 15 * window.items + 150 * itemsets
+        count = 20_000 + 8 * itemsets + window.backlog * (40 * length + 25 * inside)
+        if counting:
+            return Method.COUNT if count < rebuild else Method.REBUILD
+        slide = window.backlog * (1_000 + (length + inside) * (100 + window.size / 100))
+        self._regret = max(0.0, self._regret + min(slide, rebuild) - count)
+        if self._regret > self._patience * (rebuild + 40 * mass):
+            return Method.COUNT
+        return Method.SLIDE if slide < rebuild else Method.REBUILD
+
+    def started_counting(self, succeeded: bool) -> None:
+        """Data with far more frequent itemsets than closed ones is tried ever less often."""
+        self._regret = 0.0
+        self._patience = 1.0 if succeeded else min(4 * self._patience, 256)

@@ -1,0 +1,93 @@
+"""A bounded list of itemsets with their counts."""
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.jit import grown, kernel, struct, subkernel
+
+
+@struct
+class Findings:
+    """Whenever far more than `capacity` are noted, `floor` rises and those below it go."""
+
+    floor: int
+    capacity: int
+    size: int
+    items: Int32s
+    offsets: Int64s
+    counts: Int32s
+
+
+@kernel
+def new_findings(floor: int, capacity: int) -> Findings:
+    items, offsets, counts = np.zeros(0, np.int32), np.zeros(1, np.int64), np.zeros(0, np.int32)
+    return Findings(floor, capacity, 0, items, offsets, counts)
+
+
+@subkernel
+def note(
+    found: Findings, items: Int32s, rows: Int32s, depth: int, first: int, end: int, count: int
+) -> None:
+    """Add the itemset `items[rows[depth, first:end]]`."""
+    cell = found.offsets[found.size]
+    if found.size == len(found.counts) or cell + end > len(found.items):
+        found.items = grown(found.items, 2 * (cell + end))
+        found.counts = grown(found.counts, 2 * found.size + 1)
+        found.offsets = grown(found.offsets, len(found.counts) + 1)
+    noted = found.items
+    for member in range(first, end):
+        noted[cell] = items[rows[depth, member]]
+        cell += 1
+    found.counts[found.size] = count
+    found.size += 1
+    found.offsets[found.size] = cell
+    if found.size > found.capacity + found.capacity // 2:
+        trim(found)
+
+
+@subkernel
+def trim(found: Findings) -> None:
+    """Raise the floor to the least count at which the itemsets fit."""
+    if found.size <= found.capacity:
+        return
+    items, offsets, counts = found.items, found.offsets, found.counts
+    highest = 0
+    for itemset in range(found.size):
+        highest = max(highest, counts[itemset])
+    tally = np.zeros(highest + 1, np.int32)
+    for itemset in range(found.size):
+        tally[counts[itemset]] += 1
+    floor, _ = least_fitting(tally, found.size, 0, 0, found.capacity)
+    found.floor = max(floor, found.floor + 1)
+    size = cell = start = 0
+    for itemset in range(found.size):
+        end = offsets[itemset + 1]
+        if counts[itemset] >= found.floor:
+            for source in range(start, end):
+                items[cell] = items[source]
+                cell += 1
+            counts[size] = counts[itemset]
+            size += 1
+            offsets[size] = cell
+        start = end
+    found.size = size
+
+
+@subkernel
+def least_fitting(tally: Int32s, size: int, floor: int, least: int, most: int) -> tuple[int, int]:
+    """The least count from `least` on that at most `most` itemsets reach, and their number.
+
+    `size` itemsets reach `floor`, and `tally[count]` of them have exactly that count.
+    """
+    while size and (floor < least or size > most):
+        size -= tally[floor]
+        floor += 1
+    return max(floor, least), size
+
+
+@kernel
+def listed(found: Findings) -> tuple[Int32s, Int64s, Int32s, int]:
+    """The items, offsets and counts of the itemsets that fit, and the floor at which they do."""
+    trim(found)
+    offsets = found.offsets[: found.size + 1]
+    return found.items[: offsets[-1]], offsets, found.counts[: found.size], found.floor

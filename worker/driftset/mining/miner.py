@@ -1,0 +1,225 @@
+"""The closed itemsets of a sliding window."""
+
+import time as clock
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from functools import reduce
+from itertools import islice
+from operator import iconcat
+from typing import Any, Self
+
+import numpy as np
+
+from driftset.batch import (
+    MAX_BASKET_ITEMS,
+    MAX_CLOCK_LEAD,
+    Batch,
+    Int32s,
+    Int64s,
+    State,
+    item_name,
+    offsets_of,
+)
+from driftset.errors import InputError, SettingsError
+from driftset.mining.listing import Listing, named
+from driftset.mining.rules import derive_rules
+from driftset.mining.upkeep import Upkeep
+from driftset.mining.vocabulary import NO_ITEM, Vocabulary
+from driftset.mining.window import NO_TIME, admit, contents, covering, extent, new_window
+from driftset.results.itemsets import Itemsets
+from driftset.results.rules import Rules
+from driftset.settings.mining import MiningSettings
+
+Time = datetime | float
+Share = float | Decimal | str
+
+_CHUNK = 4_096
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_NO_TIMES = np.zeros(0, np.int64)
+
+
+class Miner:
+    """A sliding window of baskets, and the DIU tree of its closed itemsets.
+
+    The keywords are the options: `window`, `min_support`, `min_count`, `max_itemsets` and so on.
+    Every answer is exact for the window as it stands. The tree catches up when it is asked, so
+    baskets that nobody asks about in between are taken at the speed of a batch.
+
+    >>> miner = Miner(window=4, min_count=1)
+    >>> miner.add_many([["c", "d"], ["a", "b"], ["a", "b", "c"], ["a", "b", "c"]])
+    >>> miner.itemsets().counts
+    {('a', 'b'): 3, ('c',): 3, ('a', 'b', 'c'): 2, ('c', 'd'): 1}
+    """
+
+    def __init__(self, settings: MiningSettings | None = None, /, **options: Any) -> None:
+        self.settings = MiningSettings(**options) if settings is None else settings
+        self._start(position=0)
+
+    def _start(self, position: int) -> None:
+        window = self.settings.window
+        self._timed = isinstance(window, timedelta)
+        if isinstance(window, timedelta):
+            capacity, span = self.settings.max_window_baskets, window // _MILLISECOND
+        else:
+            capacity, span = window, 0
+        self._vocabulary = Vocabulary()
+        self._window = new_window(capacity, span, position)
+        self._upkeep = Upkeep(self._window, self.settings)
+
+    def add(self, basket: Iterable[object], time: Time | None = None) -> None:
+        """Take one basket. Its time is a datetime or epoch seconds, by default the present."""
+        self.add_many([basket], None if time is None else [time])
+
+    def add_many(
+        self, baskets: Iterable[Iterable[object]], times: Iterable[Time] | None = None
+    ) -> None:
+        baskets, times = iter(baskets), None if times is None else iter(times)
+        while chunk := list(islice(baskets, _CHUNK)):
+            items, offsets = self._encode(chunk)
+            if times is not None:
+                stamps = np.fromiter(map(_milliseconds, islice(times, len(chunk))), np.int64)
+            elif self._timed:
+                stamps = np.full(len(chunk), int(clock.time() * 1_000))
+            else:
+                stamps = None
+            self._admit(items, offsets, stamps)
+
+    def add_batch(self, batch: Batch) -> Int64s:
+        """Returns for each basket how many have left the window once it is in, or -1 if late."""
+        if len(batch.names) > len(batch.codes):
+            batch = batch.compact()
+        items = self._vocabulary.encode(batch.names)[batch.codes]
+        return self._admit(items, batch.offsets, batch.times)
+
+    def _encode(self, baskets: list[Any]) -> tuple[Int32s, Int64s]:
+        kinds = set(map(type, baskets))
+        for kind in kinds:
+            if issubclass(kind, str | bytes) or not issubclass(kind, Iterable):
+                raise InputError(f"a basket must be a collection of items, not {kind.__name__}")
+        if not kinds <= {list, tuple, set, frozenset}:
+            baskets = list(map(list, baskets))
+        offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+        return self._vocabulary.encode(reduce(iconcat, baskets, [])), offsets
+
+    def _admit(self, items: Int32s, offsets: Int64s, times: Int64s | None) -> Int64s:
+        if len(items) > MAX_BASKET_ITEMS:
+            _refuse_long_baskets(items, offsets)
+        if times is None and self._timed:
+            raise InputError("a time window needs a time for each basket")
+        if times is not None and len(times) != len(offsets) - 1:
+            raise InputError("there are fewer times than baskets")
+        vocabulary = self._vocabulary
+        stamps = _NO_TIMES if times is None else times
+        evicted = admit(self._window, items, offsets, stamps, len(vocabulary.names))
+        window = extent(self._window)
+        if vocabulary.crowded or window.slots > 1.5 * window.size + _CHUNK:
+            self._upkeep.tidy()
+        if vocabulary.crowded:
+            vocabulary.retain(contents(self._window)[3][: len(vocabulary.names)] > 0)
+        return evicted
+
+    def __len__(self) -> int:
+        """The number of baskets in the window."""
+        return extent(self._window).size
+
+    @property
+    def position(self) -> int:
+        """The number of baskets taken. One that was too old for a time window does not count."""
+        return extent(self._window).position
+
+    @property
+    def time(self) -> datetime | None:
+        """The time of the newest basket."""
+        newest = extent(self._window).time
+        return None if newest == NO_TIME else _EPOCH + newest * _MILLISECOND
+
+    @property
+    def itemset_count(self) -> int:
+        """`len(self.itemsets())`, without listing them."""
+        self._upkeep.refresh()
+        return self._upkeep.itemset_count
+
+    def itemsets(self, min_support: Share | None = None, min_count: int | None = None) -> Itemsets:
+        """The closed itemsets at the miner's threshold, or at any other, higher or lower."""
+        settings = self.settings
+        if min_support is not None or min_count is not None:
+            settings = MiningSettings(min_support=min_support, min_count=min_count)
+        threshold = settings.threshold(len(self))
+        listing, fitting = self._upkeep.listing(threshold)
+        counts = named(listing, self._vocabulary.names)
+        return Itemsets(counts, len(self), fitting, limited=fitting > threshold)
+
+    def count(self, items: Iterable[object]) -> int:
+        """How many baskets in the window hold all of these items, frequent or not."""
+        names = set(map(item_name, [items] if isinstance(items, str) else items)) - {""}
+        ids = [self._vocabulary.get(name, NO_ITEM) for name in names]
+        self._upkeep.refresh()
+        if NO_ITEM in ids or max(ids, default=-1) >= len(contents(self._window)[3]):
+            return 0
+        return len(covering(self._window, np.array(ids, np.int32)))
+
+    def rules(self, min_confidence: Share | None = None) -> Rules:
+        """The best `max_rules` association rules by lift."""
+        settings = self.settings
+        if min_confidence is not None:
+            settings = MiningSettings(min_confidence=min_confidence)
+        return derive_rules(self.itemsets(), settings.min_confidence, self.settings.max_rules)
+
+    def baskets(self) -> Batch:
+        """A copy of the window, in order of arrival."""
+        self._upkeep.tidy()
+        items, offsets, times, _ = contents(self._window)
+        known = None if (times == NO_TIME).any() else times.copy()
+        return Batch(self._vocabulary.names, items, offsets.copy(), known).compact()
+
+    def dump(self) -> State:
+        """The window and the tree by item name, free of how either is laid out in memory."""
+        (items, offsets, counts), floor = self._upkeep.export()
+        itemsets = Batch(self._vocabulary.names, items, offsets).dump()
+        return {
+            "position": self.position,
+            "window": self.baskets().dump(),
+            "tree": {"floor": floor, "itemsets": itemsets, "counts": counts},
+        }
+
+    @classmethod
+    def load(cls, state: State, settings: MiningSettings) -> Self:
+        """Carry on from a dump, which may have been made under other settings."""
+        baskets, tree = Batch.load(state["window"]), state["tree"]
+        miner = cls(settings)
+        if miner._timed and baskets.times is None:
+            raise SettingsError("--window cannot become a duration: stored baskets have no times")
+        if miner._timed and baskets.times is not None and len(baskets):
+            oldest = baskets.times.max() - miner.settings.window // _MILLISECOND
+            baskets = baskets.take(np.flatnonzero(baskets.times > oldest))
+        miner._start(state["position"] - len(baskets))
+        miner.add_batch(baskets)
+        if len(miner) == len(state["window"]["lengths"]):
+            itemsets = Batch.load(tree["itemsets"])
+            items = miner._vocabulary.encode(itemsets.names)[itemsets.codes]
+            miner._upkeep.restore(Listing(items, itemsets.offsets, tree["counts"]), tree["floor"])
+        return miner
+
+
+def _milliseconds(time: Time) -> int:
+    if isinstance(time, datetime):
+        time = time if time.tzinfo else time.replace(tzinfo=UTC)
+    else:
+        try:
+            time = datetime.fromtimestamp(time, UTC)
+        except (TypeError, ValueError, OverflowError, OSError):
+            raise InputError(f"a time must be a datetime or epoch seconds, not {time!r}") from None
+    if time > datetime.now(UTC) + MAX_CLOCK_LEAD:
+        raise InputError(f"the time {time.isoformat()} is too far in the future")
+    return (time - _EPOCH) // _MILLISECOND
+
+
+def _refuse_long_baskets(items: Int32s, offsets: Int64s) -> None:
+    for basket in np.flatnonzero(np.diff(offsets) > MAX_BASKET_ITEMS):
+        distinct = set(items[offsets[basket] : offsets[basket + 1]].tolist()) - {NO_ITEM}
+        if len(distinct) > MAX_BASKET_ITEMS:
+            raise InputError(
+                f"a basket has {len(distinct):,} items; the limit is {MAX_BASKET_ITEMS:,}"
+            )

@@ -1,0 +1,275 @@
+"""The sliding window: a log of baskets, each in a numbered slot.
+
+`admit` decides at once which baskets belong to the window. The counts and the index follow later,
+through `enter` and `leave`, in step with whoever keeps the DIU tree current.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.jit import grown, kernel, struct, subkernel
+from driftset.mining.bitmaps import (
+    ItemIndex,
+    bit,
+    bitmaps_of,
+    clear_index,
+    index_baskets,
+    members,
+    new_index,
+)
+
+NO_TIME = -(2**62)
+LATE = -1
+
+
+class Extent(NamedTuple):
+    size: int
+    position: int
+    time: int
+    backlog: int
+    """Baskets that have yet to enter or leave."""
+    slots: int
+    items: int
+    """About how many items the baskets hold in all."""
+
+
+@struct
+class Window:
+    capacity: int
+    span: int
+    """The length of a time window in milliseconds; 0 for a count window."""
+
+    items: Int32s
+    offsets: Int64s
+    times: Int64s
+    end: int
+    """The first free slot."""
+    longest: int
+
+    size: int
+    position: int
+    time: int
+    """The time of the newest basket."""
+    heap: Int32s
+    """A time window's slots, the oldest on top."""
+
+    entered: int
+    """Baskets from this slot on have yet to enter."""
+    leaving: Int32s
+    departures: int
+    """This many slots in `leaving` have yet to leave."""
+
+    present: Int64s
+    """The bitmap of the slots that have entered and not left."""
+    counts: Int32s
+    index: ItemIndex
+
+    marks: Int64s
+    """Scratch space by item. A value above `last_mark` is in no cell, so none needs clearing."""
+    last_mark: int
+
+
+@kernel
+def new_window(capacity: int, span: int, position: int) -> Window:
+    none32, none64, start = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(1, np.int64)
+    return Window(
+        capacity=capacity,
+        span=span,
+        items=none32,
+        offsets=start,
+        times=none64,
+        end=0,
+        longest=0,
+        size=0,
+        position=position,
+        time=NO_TIME,
+        heap=none32,
+        entered=0,
+        leaving=none32,
+        departures=0,
+        present=none64,
+        counts=none32,
+        index=new_index(),
+        marks=none64,
+        last_mark=0,
+    )
+
+
+@kernel
+def admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, ids: int) -> Int64s:
+    """Take baskets of item ids below `ids`. `times` may be empty for a count window.
+
+    Returns for each basket how many have left the window in all once it is in, or `LATE`.
+    """
+    baskets = len(offsets) - 1
+    _reserve(window, baskets, len(items), ids)
+    evicted = np.empty(baskets, np.int64)
+    for basket in range(baskets):
+        time = times[basket] if len(times) else NO_TIME
+        if window.span and time <= window.time - window.span:
+            evicted[basket] = LATE
+            continue
+        _append(window, items, offsets[basket], offsets[basket + 1], time)
+        if window.span:
+            window.time = max(window.time, time)
+            _evict_by_time(window)
+        else:
+            window.time = time
+            if window.size > window.capacity:
+                _evict(window, window.end - window.size)
+        evicted[basket] = window.position - window.size
+    return evicted
+
+
+@subkernel
+def _reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
+    slots = window.end + baskets
+    if window.offsets[window.end] + cells > len(window.items):
+        window.items = grown(window.items, window.offsets[window.end] + cells)
+    if slots > len(window.times):
+        window.times = grown(window.times, slots)
+        room = len(window.times)
+        window.offsets = grown(window.offsets, room + 1)
+        window.leaving = grown(window.leaving, room)
+        window.present = grown(window.present, room // 64 + 1)
+        window.heap = grown(window.heap, room if window.span else 0)
+    if ids > len(window.counts):
+        window.counts = grown(window.counts, ids)
+        window.marks = grown(window.marks, len(window.counts))
+        window.index.newest = grown(window.index.newest, len(window.counts))
+
+
+@subkernel
+def _append(window: Window, items: Int32s, start: int, end: int, time: int) -> None:
+    stored, marks = window.items, window.marks
+    mark = window.last_mark = window.last_mark + 1
+    first = cell = window.offsets[window.end]
+    for source in range(start, end):
+        item = items[source]
+        if item >= 0 and marks[item] != mark:
+            marks[item] = mark
+            stored[cell] = item
+            cell += 1
+    window.longest = max(window.longest, cell - first)
+    window.times[window.end] = time
+    window.end += 1
+    window.offsets[window.end] = cell
+    window.size += 1
+    window.position += 1
+
+
+@subkernel
+def _evict(window: Window, slot: int) -> None:
+    window.leaving[window.departures] = slot
+    window.departures += 1
+    window.size -= 1
+
+
+@subkernel
+def _evict_by_time(window: Window) -> None:
+    heap, times = window.heap, window.times
+    _sift(heap, window.size, times, window.size - 1, window.end - 1)
+    while window.size > window.capacity or times[heap[0]] <= window.time - window.span:
+        _evict(window, heap[0])
+        _sift(heap, window.size, times, 0, heap[window.size])
+
+
+@subkernel
+def _sift(heap: Int32s, size: int, times: Int64s, hole: int, slot: int) -> None:
+    """Put `slot` into a heap with a hole: sink the hole to a leaf, then let the slot rise."""
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        if child + 1 < size and _older(times, heap[child + 1], heap[child]):
+            child += 1
+        heap[hole] = heap[child]
+        hole = child
+    while hole and _older(times, slot, heap[(hole - 1) // 2]):
+        heap[hole] = heap[(hole - 1) // 2]
+        hole = (hole - 1) // 2
+    heap[hole] = slot
+
+
+@subkernel
+def _older(times: Int64s, slot: int, other: int) -> bool:
+    return bool(slot < other if times[slot] == times[other] else times[slot] < times[other])
+
+
+@subkernel
+def enter(window: Window, end: int) -> None:
+    """Count and index the admitted baskets up to slot `end`."""
+    items, offsets, counts, present = window.items, window.offsets, window.counts, window.present
+    for cell in range(offsets[window.entered], offsets[end]):
+        counts[items[cell]] += 1
+    for slot in range(window.entered, end):
+        present[slot >> 6] |= bit(slot)
+    index_baskets(window.index, items, offsets, window.entered, end)
+    window.entered = end
+
+
+@subkernel
+def leave(window: Window) -> int:
+    """Take one evicted basket out of the counts, and return its slot."""
+    items, counts = window.items, window.counts
+    window.departures -= 1
+    slot: int = window.leaving[window.departures]
+    for cell in range(window.offsets[slot], window.offsets[slot + 1]):
+        counts[items[cell]] -= 1
+    window.present[slot >> 6] ^= bit(slot)
+    return slot
+
+
+@kernel
+def compact(window: Window) -> None:
+    """Let every basket enter and leave, and give the slots of those that left to the others."""
+    items, offsets, times, present = window.items, window.offsets, window.times, window.present
+    for slot in range(window.entered, window.end):
+        present[slot >> 6] |= bit(slot)
+    for slot in window.leaving[: window.departures]:
+        present[slot >> 6] ^= bit(slot)
+    moved_to = window.leaving
+    cell = window.longest = 0
+    for slot, old in enumerate(members(present)):
+        for source in range(offsets[old], offsets[old + 1]):
+            items[cell] = items[source]
+            cell += 1
+        offsets[slot + 1], times[slot], moved_to[old] = cell, times[old], slot
+        window.longest = max(window.longest, cell - offsets[slot])
+    for place in range(window.size if window.span else 0):
+        window.heap[place] = moved_to[window.heap[place]]
+    present.fill(0)
+    window.counts.fill(0)
+    clear_index(window.index)
+    window.end, window.entered, window.departures = window.size, 0, 0
+    enter(window, window.end)
+
+
+@subkernel
+def item_bitmaps(window: Window, items: Int32s) -> Int64s:
+    """A row for each item with the present slots that hold it, then a row of all present slots."""
+    return bitmaps_of(window.index, items, window.present[: window.entered // 64 + 1])
+
+
+@kernel
+def covering(window: Window, items: Int32s) -> Int32s:
+    """The present slots whose baskets hold all of these items."""
+    rows = item_bitmaps(window, items)
+    for row in range(len(items)):
+        for place in range(rows.shape[1]):
+            rows[len(items), place] &= rows[row, place]
+    return members(rows[len(items)])
+
+
+@kernel
+def contents(window: Window) -> tuple[Int32s, Int64s, Int64s, Int32s]:
+    """Views of the items, offsets and times of all slots, and of the count of each item."""
+    offsets = window.offsets[: window.end + 1]
+    return window.items[: offsets[-1]], offsets, window.times[: window.end], window.counts
+
+
+@kernel
+def extent(window: Window) -> Extent:
+    backlog = window.end - window.entered + window.departures
+    items = window.offsets[window.end] * window.size // max(window.end, 1)
+    return Extent(window.size, window.position, window.time, backlog, window.end, items)

@@ -1,0 +1,102 @@
+"""One stream from baskets to results, with no I/O.
+
+The worker, `driftset mine` and the Python API all call this, so they give the same answers.
+"""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from driftset.batch import Batch, State
+from driftset.drift.monitor import Monitor
+from driftset.genetic.job import Job
+from driftset.mining.miner import Miner
+from driftset.mining.repeats import without_repeats
+from driftset.mining.rules import derive_rules
+from driftset.mining.window import LATE
+from driftset.results.messages import Drift, Snapshot
+from driftset.results.rules import Rules
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
+
+
+class Pipeline:
+    """A miner and a drift monitor. Results depend on the baskets alone, never on batching."""
+
+    def __init__(
+        self,
+        mining: MiningSettings,
+        drift: DriftSettings,
+        *,
+        stream: str = "all",
+        epoch: int = 1,
+        every: int | None = None,
+    ) -> None:
+        self.stream, self.epoch, self.every = stream, epoch, every
+        self.position = 0
+        self.late = 0
+        """The number of baskets that were too old for the time window."""
+        self.miner = Miner(mining)
+        self._monitor = Monitor(mining, drift, stream=stream, epoch=epoch)
+
+    def add(self, batch: Batch) -> Iterator[Snapshot | Drift | Job]:
+        """Take baskets as the results are read. A snapshot comes at each multiple of `every`."""
+        batch = without_repeats(batch)
+        start = 0
+        while start < len(batch):
+            room = self.every - self.position % self.every if self.every else len(batch)
+            due = self.position + room
+            yield from self._take(batch.slice(start, start + room))
+            if self.every and self.position == due:
+                yield self.snapshot()
+            start += room
+
+    def _take(self, batch: Batch) -> list[Drift | Job]:
+        evicted = self.miner.add_batch(batch)
+        if LATE in evicted:
+            timely = np.flatnonzero(evicted != LATE)
+            self.late += len(batch) - len(timely)
+            batch, evicted = batch.take(timely), evicted[timely]
+        self.position += len(batch)
+        return self._monitor.add(batch, evicted)
+
+    def snapshot(self) -> Snapshot:
+        itemsets, settings = self.miner.itemsets(), self.miner.settings
+        rules = Rules()
+        if settings.rules:
+            rules = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
+        return Snapshot(self.stream, self.epoch, self.position, self.miner.time, itemsets, rules)
+
+    def dump(self) -> State:
+        return {"late": self.late, "miner": self.miner.dump(), "monitor": self._monitor.dump()}
+
+    @classmethod
+    def load(
+        cls,
+        state: State,
+        mining: MiningSettings,
+        drift: DriftSettings,
+        *,
+        stream: str = "all",
+        epoch: int = 1,
+        every: int | None = None,
+    ) -> Self:
+        """Carry on from a dump, which may have been made under other settings."""
+        pipeline = cls(mining, drift, stream=stream, epoch=epoch, every=every)
+        pipeline.miner = Miner.load(state["miner"], mining)
+        pipeline.position, pipeline.late = pipeline.miner.position, state["late"]
+        pipeline._monitor = Monitor.load(
+            state["monitor"], mining, drift, stream=stream, epoch=epoch
+        )
+        return pipeline
+
+
+def compile_kernels() -> None:
+    """Run a small stream through every kernel, so that none has to compile under load."""
+    mining, drift = MiningSettings(window=2_000, rules=True), DriftSettings()
+    baskets = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
+    pipeline = Pipeline(mining, drift)
+    list(pipeline.add(Batch.of(baskets)))
+    pipeline = Pipeline.load(pipeline.dump(), mining, drift)
+    pipeline.snapshot()
