@@ -11,6 +11,7 @@ import numpy as np
 from driftset.batch import Batch, State
 from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
+from driftset.mining import upkeep
 from driftset.mining.miner import Miner
 from driftset.mining.repeats import without_repeats
 from driftset.mining.rules import derive_rules
@@ -100,3 +101,4 @@ def compile_kernels() -> None:
     list(pipeline.add(Batch.of(baskets)))
     pipeline = Pipeline.load(pipeline.dump(), mining, drift)
     pipeline.snapshot()
+    upkeep.compile_kernels()

@@ -18,12 +18,15 @@ class Method(Enum):
 class Planner:
     """Counters are dear to set up, so they start only once going without has cost as much."""
 
-    def __init__(self) -> None:
+    def __init__(self, always: Method | None = None) -> None:
+        self.always = always
         self._regret = 0.0
         self._patience = 1.0
 
     def choose(self, window: Extent, itemsets: int, mass: int, counting: bool) -> Method:
         """`mass` is the sum of the itemsets' counts."""
+        if self.always:
+            return self.always
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket
         rebuild = 50_000 + 15 * window.items + 150 * itemsets

@@ -22,6 +22,7 @@ from driftset.batch import (
     offsets_of,
 )
 from driftset.errors import InputError, SettingsError
+from driftset.mining.costs import Planner
 from driftset.mining.listing import Listing, named
 from driftset.mining.rules import derive_rules
 from driftset.mining.upkeep import Upkeep
@@ -66,7 +67,7 @@ class Miner:
             capacity, span = window, 0
         self._vocabulary = Vocabulary()
         self._window = new_window(capacity, span, position)
-        self._upkeep = Upkeep(self._window, self.settings)
+        self._upkeep = Upkeep(self._window, self.settings, Planner())
 
     def add(self, basket: Iterable[object], time: Time | None = None) -> None:
         """Take one basket. Its time is a datetime or epoch seconds, by default the present."""

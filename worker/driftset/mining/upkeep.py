@@ -12,15 +12,15 @@ from driftset.mining.costs import Method, Planner
 from driftset.mining.findings import listed, new_findings
 from driftset.mining.listing import Listing, sort_within
 from driftset.mining.slide import slide
-from driftset.mining.window import Window, compact, contents, extent
+from driftset.mining.window import Window, admit, compact, contents, extent, new_window
 from driftset.settings.mining import MiningSettings
 
 _MOST_COUNTERS = 48_000_000
 
 
 class Upkeep:
-    def __init__(self, window: Window, settings: MiningSettings) -> None:
-        self.planner = Planner()
+    def __init__(self, window: Window, settings: MiningSettings, planner: Planner) -> None:
+        self.planner = planner
         self.min_count = settings.threshold(0)
         """The threshold at the last refresh, raised if need be for the itemsets to fit."""
         self.itemset_count = 0
@@ -169,3 +169,13 @@ def _planted(listing: Listing, floor: int, ranks: Int32s) -> tree.Tree:
     planted = tree.new_tree(floor, ranks, 2 * len(listing.counts))
     tree.record(planted, *listing)
     return planted
+
+
+def compile_kernels() -> None:
+    """Take a few baskets by each method, at a threshold that rises."""
+    for method in Method:
+        window = new_window(8, 0, 0)
+        upkeep = Upkeep(window, MiningSettings(window=8, min_support="50%"), Planner(method))
+        for _ in range(3):
+            admit(window, np.zeros(2, np.int32), np.arange(3), np.zeros(0, np.int64), 1)
+            upkeep.listing(1)

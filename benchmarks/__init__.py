@@ -1,0 +1,1 @@
+"""Commands that measure driftset beside its peers and check that they agree."""
