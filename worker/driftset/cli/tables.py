@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice
 
 from rich import box, get_console
-from rich.console import Group, RenderableType
+from rich.console import Group, OverflowMethod, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from driftset.cli.text import printable
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
 from driftset.results.messages import Drift, Message, Mining, Snapshot
@@ -40,6 +41,7 @@ class Layout:
     def __init__(self, top: int, *, clipped: bool = False) -> None:
         self._top = top
         self._clipped = clipped
+        self._overflow: OverflowMethod = "ellipsis" if clipped else "fold"
 
     def of(self, result: Message | Comparison) -> Group:
         match result:
@@ -108,7 +110,8 @@ class Layout:
             (
                 _items(row.items),
                 Text(row.kind, _KIND_STYLES.get(row.kind, "dim")),
-                *("-" if n is None else f"{n:,}" for n in (row.count_before, row.count_after)),
+                _count(row.count_before),
+                _count(row.count_after),
             )
             for row in comparison.differences
         )
@@ -128,16 +131,18 @@ class Layout:
         yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
 
     def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
-        heading = self._line("").append(title, f"bold {color}").append(f" {_safe(stream)}", "bold")
+        heading = (
+            self._line("").append(title, f"bold {color}").append(f" {printable(stream)}", "bold")
+        )
         return heading.append(" · " + " · ".join(facts), "dim")
 
     def _line(self, words: str) -> Text:
-        return Text(words, no_wrap=self._clipped, overflow="ellipsis" if self._clipped else "fold")
+        return Text(words, no_wrap=self._clipped, overflow=self._overflow)
 
     def _table(self, headers: Cells, rows: Iterable[Cells], total: int) -> Iterator[RenderableType]:
         if not total:
             return
-        names = Column(headers[0], ratio=1, no_wrap=self._clipped, overflow=self._line("").overflow)
+        names = Column(headers[0], ratio=1, no_wrap=self._clipped, overflow=self._overflow)
         figures = [Column(title, justify="right", no_wrap=True) for title in headers[1:]]
         table = Table(
             names,
@@ -155,16 +160,15 @@ class Layout:
             yield Text(f" … and {total - self._top:,} more{hint}", "dim")
 
 
-def _safe(name: str) -> str:
-    """The name with control characters spelled out."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in name)
-
-
 def _items(items: Items) -> Text:
-    text = Text(", ").join(Text(_safe(item)) for item in items[:_SHOWN_ITEMS])
+    text = Text(", ").join(Text(printable(item)) for item in items[:_SHOWN_ITEMS])
     if len(items) > _SHOWN_ITEMS:
         text.append(f" and {len(items) - _SHOWN_ITEMS:,} more", "dim")
     return text
+
+
+def _count(count: int | None) -> str:
+    return "-" if count is None else f"{count:,}"
 
 
 def _counted(number: int, noun: str) -> str:

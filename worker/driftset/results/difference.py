@@ -40,13 +40,13 @@ def differences(earlier: Itemsets, later: Itemsets) -> Iterator[Difference]:
     for items, after in later.counts.items():
         before = earlier.counts.get(items)
         if before is None:
-            before = earlier.count_of_names(items)
+            before = earlier.index.count(items)
             yield Difference("newly closed" if before else "newly frequent", items, before, after)
         elif before != after:
             recounted.append(Difference("recounted", items, before, after))
     for items, before in earlier.counts.items():
         if items not in later.counts:
-            now = later.count_of_names(items)
+            now = later.index.count(items)
             yield Difference(
                 "no longer closed" if now else "no longer frequent", items, before, now
             )

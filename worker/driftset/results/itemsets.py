@@ -1,7 +1,7 @@
 """Closed itemsets with their counts, and everything that follows from them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from driftset.batch import item_name
 from driftset.errors import SettingsError
-from driftset.results.index import ItemIndex
+from driftset.results.index import CountIndex
 
 if TYPE_CHECKING:
     import pandas
@@ -53,19 +53,13 @@ class Itemsets:
         return f"<{len(self)} itemsets in {self.min_count}+ of {self.baskets} baskets: {listing}>"
 
     @cached_property
-    def _index(self) -> ItemIndex:
-        return ItemIndex(list(self.counts))
+    def index(self) -> CountIndex:
+        return CountIndex(self.counts)
 
     def count(self, items: Iterable[object]) -> int | None:
         """How many baskets hold the items, closed or not. None if fewer than `min_count` do."""
         names = {item_name(item) for item in ([items] if isinstance(items, str) else items)} - {""}
-        return self.count_of_names(names) if names else self.baskets
-
-    def count_of_names(self, names: Collection[str]) -> int | None:
-        """`count` for one or more items that need no cleaning."""
-        # An itemset is as frequent as its closure, which is its most frequent closed superset.
-        closure = self._index.first_superset(names)
-        return None if closure is None else self.counts[closure]
+        return self.index.count(names) if names else self.baskets
 
     def at_least(
         self, min_support: float | Decimal | None = None, min_count: int | None = None

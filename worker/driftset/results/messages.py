@@ -51,6 +51,8 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Change:
+    """An itemset's share of the baskets on either side of a change."""
+
     items: Items
     support_before: float
     support_after: float
@@ -72,6 +74,8 @@ class Drift:
 
 @dataclass(frozen=True, slots=True)
 class MinedItemset:
+    """An exact count. `support_before` is null where there is no change to compare with."""
+
     items: Items
     count: int
     support: float

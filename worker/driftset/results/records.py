@@ -34,7 +34,7 @@ class SnapshotRecord(_Record, kw_only=True, tag="snapshot"):
 
     position: Annotated[Natural, Meta(description="How many baskets the stream has taken.")]
     baskets: Annotated[Natural, Meta(description="How many of them are in the window.")]
-    time: Annotated[datetime | None, Meta(description="The time of the newest basket.")]
+    time: Annotated[datetime | None, Meta(description="The newest basket's time, in ISO 8601.")]
     min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]
     limited: Annotated[bool, Meta(description="Whether --max-itemsets raised the threshold.")]
     rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False

@@ -82,7 +82,7 @@ def decode(*parts: bytes) -> Message:
         records = [_DECODER.decode(part) for part in parts]
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"not a driftset message: {error}") from None
-    if isinstance(records[0], DriftRecord):
+    if len(records) == 1 and isinstance(records[0], DriftRecord):
         return Drift(**_fields(records[0], Drift))
     return _join(records)
 
@@ -117,19 +117,19 @@ def _array(lines: bytes) -> msgspec.Raw:
 
 def _join(records: Sequence[Any]) -> Snapshot | Mining:
     first = records[0]
-    alike = all(type(record) is type(first) for record in records)
-    if not alike or len(records) != first.parts or len({r.part for r in records}) != first.parts:
-        raise InputError(f"expected the {first.parts} parts of one message")
+    found = {(type(r), r.part, r.parts) for r in records if not isinstance(r, DriftRecord)}
+    if found != {(type(first), part, len(records)) for part in range(len(records))}:
+        raise InputError("expected all the parts of one message")
     records = sorted(records, key=lambda record: record.part)
     rows = [row for record in records for row in record.itemsets]
     rules = Rules(rule for record in records for rule in record.rules)
     rules.limited = first.rules_limited
     if isinstance(first, MiningRecord):
-        return Mining(**_fields(first, Mining) | {"itemsets": rows, "rules": rules})
+        return Mining(**_fields(first, Mining, itemsets=rows, rules=rules))
     counts = {row.items: row.count for row in rows}
     itemsets = Itemsets(counts, first.baskets, first.min_count, first.limited)
     return Snapshot(first.stream, first.epoch, first.position, first.time, itemsets, rules)
 
 
-def _fields(record: Record, kind: type[Message]) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(kind)}
+def _fields(record: Record, kind: type[Message], **given: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in fields(kind)} | given

@@ -1,11 +1,14 @@
 """How results are shown."""
 
 import warnings
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from driftset.settings.base import Settings
+from driftset.settings.observability import parse_address
+
+Start = Literal["earliest", "latest", "now"]
 
 # pydantic warns that the option `json` hides a deprecated method of that name.
 with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -33,3 +36,29 @@ with warnings.catch_warnings(action="ignore", category=UserWarning):
             if self.json and self.csv:
                 raise ValueError("choose --json or --csv, not both")
             return self
+
+
+class WatchSettings(Settings):
+    only_stream: tuple[str, ...] = Field((), title="NAME")
+    """Follow this stream and no other. Repeat it for several."""
+
+    changes: bool = False
+    """After a stream's first snapshot, print how each differs from the one before."""
+
+    start: Start = "latest"
+    """What to print of the past: all that the topics hold; the latest snapshots with all drift
+    events and mining results; or only the latest snapshots."""
+
+    once: bool = False
+    """Print what has been published so far, and exit."""
+
+
+class DashboardSettings(Settings):
+    listen: str = Field("127.0.0.1:8080", title="HOST:PORT")
+    """Where to serve the dashboard. It asks for no password."""
+
+    @field_validator("listen", mode="before")
+    @classmethod
+    def _check_address(cls, value: object) -> str:
+        parse_address(value)
+        return str(value)

@@ -1,0 +1,78 @@
+asyncapi: 3.0.0
+info:
+  title: driftset
+  version: "1"
+  description: >-
+    What a driftset worker publishes. The version is the `schema` field of the messages.
+    Delivery is at least once. All records of a stream are on one partition of each topic.
+defaultContentType: application/json
+
+channels:
+  itemsets:
+    address: "{app}.itemsets"
+    description: >-
+      Compacted. Once a snapshot is stored whole, the parts of the one before it are deleted by
+      records with their keys and a null value.
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      snapshot:
+        summary: The closed itemsets of a stream's window, or one part of them.
+        payload: {$ref: "./snapshot.schema.json"}
+        bindings:
+          kafka:
+            key: {type: array, description: "[stream, epoch, position, part]"}
+  drift:
+    address: "{app}.drift"
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      drift:
+        summary: A change in a stream.
+        payload: {$ref: "./drift.schema.json"}
+        bindings:
+          kafka:
+            key: {type: array, description: "[stream, epoch, id]"}
+  mining:
+    address: "{app}.mining"
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      mining:
+        summary: What the genetic algorithm found, or one part of it. It may be incomplete.
+        payload: {$ref: "./mining.schema.json"}
+        bindings:
+          kafka:
+            key: {type: array, description: "[stream, epoch, trigger, start, end, part]"}
+  dead_letters:
+    address: "{app}.dead-letters"
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      dead_letter:
+        summary: An input record that could not be taken, with its key, value and headers.
+        contentType: application/octet-stream
+        headers:
+          type: object
+          required:
+            - driftset.errors.topic
+            - driftset.errors.partition
+            - driftset.errors.offset
+            - driftset.errors.message
+          properties:
+            driftset.errors.topic: {type: string}
+            driftset.errors.partition: {type: string, pattern: "^[0-9]+$"}
+            driftset.errors.offset: {type: string, pattern: "^[0-9]+$"}
+            driftset.errors.message: {type: string, description: Why it was not taken.}
+
+operations:
+  publishSnapshot: {action: send, channel: {$ref: "#/channels/itemsets"}}
+  publishDrift: {action: send, channel: {$ref: "#/channels/drift"}}
+  publishMining: {action: send, channel: {$ref: "#/channels/mining"}}
+  publishDeadLetter: {action: send, channel: {$ref: "#/channels/dead_letters"}}
+
+components:
+  parameters:
+    app:
+      description: The worker's --app.
+      default: driftset

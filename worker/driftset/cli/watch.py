@@ -1,0 +1,25 @@
+"""`driftset watch`"""
+
+from contextlib import suppress
+
+from driftset.cli.options import command
+from driftset.settings.connection import ConnectionSettings
+from driftset.settings.output import OutputSettings, WatchSettings
+
+
+@command
+def watch(connection: ConnectionSettings, watching: WatchSettings, output: OutputSettings) -> None:
+    """Follow the output topics in the terminal, until Ctrl-C."""
+    from driftset.cli.output import printer
+    from driftset.client.changes import as_changes
+    from driftset.client.reader import Reader
+
+    live = not (watching.once or watching.changes)
+    with (
+        suppress(KeyboardInterrupt),
+        Reader(connection, streams=watching.only_stream or None, start=watching.start) as reader,
+        printer(output, live=live, note="Ctrl-C ends") as show,
+    ):
+        messages = reader.drain() if watching.once else reader
+        for result in as_changes(messages) if watching.changes else messages:
+            show(result)

@@ -1,0 +1,174 @@
+"""Follows what an application publishes."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, get_args
+
+from confluent_kafka.admin import AdminClient
+
+from driftset.client.assembly import Events, Snapshots
+from driftset.client.tail import Entry, Tail
+from driftset.errors import BrokerError, DriftsetError, SettingsError
+from driftset.kafka.connection import check_reachable, confluent_config
+from driftset.kafka.names import TopicNames
+from driftset.results.messages import Message, Snapshot
+from driftset.settings.connection import ConnectionSettings
+from driftset.settings.output import Start
+
+_IDLE_SLEEP = 0.01
+_REFRESH_SECONDS = 30
+
+
+class Reader:
+    """Whole messages from the output topics: parts joined, repeats dropped.
+
+        with Reader("localhost:9092", app="driftset") as reader:
+            snapshot = reader.latest("all")
+            for message in reader: ...
+
+    A stream's snapshots only ever move forward, by epoch and then by position. All that is
+    published after the reader was made is delivered. `start` says what comes from before:
+
+    - "latest": each stream's latest snapshot, and all drift events and mining results;
+    - "now": only each stream's latest snapshot;
+    - "earliest": all that the topics still hold.
+
+    `streams` leaves out the others. `timeout` is how many seconds `latest` and `drain` bear with a
+    silent broker; iterating waits for its return. Further keywords are the connection options,
+    such as `tls_ca`, and default to the `DRIFTSET_*` variables. A reader serves one thread.
+    """
+
+    def __init__(
+        self,
+        broker: str | ConnectionSettings | None = None,
+        app: str | None = None,
+        *,
+        streams: Iterable[str] | None = None,
+        start: Start = "latest",
+        timeout: float = 30,
+        **security: Any,
+    ) -> None:
+        if start not in get_args(Start):
+            raise SettingsError(f"start must be one of {get_args(Start)}, not {start!r}")
+        if not isinstance(broker, ConnectionSettings):
+            broker = ConnectionSettings.from_environment(broker=broker, app=app, **security)
+        if streams is not None:
+            streams = frozenset([streams] if isinstance(streams, str) else streams)
+        cluster = check_reachable(broker)
+        names = TopicNames(broker.app)
+        if names.itemsets not in cluster.topics:
+            raise BrokerError(_unknown_app(broker, cluster.topics))
+        admin = AdminClient(confluent_config(broker) | {"allow.auto.create.topics": False})
+        self._tails = [
+            Tail(broker, admin, topic, timeout)
+            for topic in (names.itemsets, names.drift, names.mining)
+        ]
+        if start == "now":
+            for tail in self._tails[1:]:
+                tail.skip_backlog()
+        self._replaying = start == "earliest"
+        self._snapshots = Snapshots(streams)
+        self._events = Events(streams)
+        self._turns = deque([self._next_snapshot, self._next_event])
+        self._refreshed = time.monotonic()
+
+    def latest(self, stream: str = "all", *, wait: float = 0) -> Snapshot | None:
+        """The stream's newest whole snapshot, or None if it has none within `wait` seconds.
+
+        It calls `catch_up`, and iterating goes on after the snapshot that it returns.
+        """
+        deadline = time.monotonic() + wait
+        self.catch_up()
+        while not (snapshot := self._snapshots.take(stream)) and time.monotonic() < deadline:
+            time.sleep(10 * _IDLE_SLEEP)
+            self.catch_up()
+        return snapshot
+
+    def streams(self) -> list[str]:
+        """The streams that have a snapshot. It calls `catch_up`."""
+        self.catch_up()
+        return self._snapshots.streams
+
+    def catch_up(self) -> None:
+        """Skip to each stream's newest snapshot. No drift event or mining result is skipped."""
+        for entry in self._open()[0].until_now():
+            self._snapshots.add(entry.key, entry.value)
+
+    def poll(self, timeout: float = 1) -> Message | None:
+        """The next message, or None after `timeout` seconds without one."""
+        deadline = time.monotonic() + timeout
+        while True:
+            self._refresh()
+            self._turns.rotate()
+            if message := self._turns[0]() or self._turns[1]():
+                return message
+            if time.monotonic() >= deadline:
+                return None
+            time.sleep(_IDLE_SLEEP)
+
+    def drain(self) -> Iterator[Message]:
+        """The messages published so far: drift events, mining results, then snapshots."""
+        itemsets, *others = self._open()
+        for tail in others:
+            yield from filter(None, (self._events.add(entry.value) for entry in tail.until_now()))
+        yield from filter(None, map(self._deliverable, itemsets.until_now()))
+        yield from filter(None, map(self._snapshots.take, list(self._snapshots.unread)))
+
+    def __iter__(self) -> Iterator[Message]:
+        while self._tails and (message := self.poll(math.inf)):
+            yield message
+
+    def close(self) -> None:
+        while self._tails:
+            self._tails.pop().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self) -> list[Tail]:
+        if not self._tails:
+            raise DriftsetError("the reader is closed")
+        return self._tails
+
+    def _refresh(self) -> None:
+        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+            for tail in self._tails:
+                tail.refresh()
+            self._refreshed = time.monotonic()
+
+    def _next_snapshot(self) -> Message | None:
+        tail, unread = self._open()[0], self._snapshots.unread
+        while not (unread and tail.past_backlog):
+            if not (entry := tail.read()):
+                return None
+            if snapshot := self._deliverable(entry):
+                return snapshot
+        return self._snapshots.take(next(iter(unread)))
+
+    def _deliverable(self, entry: Entry) -> Snapshot | None:
+        """The snapshot that the entry completes, unless the backlog may yet hold a newer one."""
+        stream = self._snapshots.add(entry.key, entry.value)
+        if stream is None or not (entry.is_new or self._replaying):
+            return None
+        return self._snapshots.take(stream)
+
+    def _next_event(self) -> Message | None:
+        for tail in self._open()[1:]:
+            while entry := tail.read():
+                if message := self._events.add(entry.value):
+                    return message
+            if not tail.past_backlog:  # so that a drift comes before its explanations
+                break
+        return None
+
+
+def _unknown_app(connection: ConnectionSettings, topics: Iterable[str]) -> str:
+    suffix = TopicNames("").itemsets
+    apps = sorted(topic.removesuffix(suffix) for topic in topics if topic.endswith(suffix))
+    hint = f"the apps there are {', '.join(apps[:10])}" if apps else "start a worker first"
+    return f"Kafka at {connection.broker} has no topic {connection.app}{suffix}: {hint}"

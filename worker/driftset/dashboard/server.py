@@ -1,0 +1,135 @@
+"""Serves the page from one thread, while another keeps its board current."""
+
+import asyncio
+import errno
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from driftset.client.reader import Reader
+from driftset.dashboard.board import Board
+from driftset.dashboard.view import Query, view
+from driftset.errors import DriftsetError, SettingsError
+from driftset.settings.connection import ConnectionSettings
+from driftset.settings.observability import parse_address
+from driftset.settings.output import DashboardSettings
+
+_STATIC = Path(__file__).with_name("static")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+_ROUND_SECONDS = 1
+
+
+@contextmanager
+def serve(connection: ConnectionSettings, settings: DashboardSettings) -> Iterator[str]:
+    """Run the dashboard in the background, and give its address."""
+    board, stop = Board(connection.app), threading.Event()
+    with (
+        Reader(connection, start="earliest", timeout=5) as reader,
+        serve_board(board, settings) as url,
+    ):
+        follower = threading.Thread(target=_follow, args=(reader, board, stop), daemon=True)
+        follower.start()
+        try:
+            yield url
+        finally:
+            stop.set()
+            follower.join()
+
+
+def _follow(reader: Reader, board: Board, stop: threading.Event) -> None:
+    """Take every snapshot for the chart's sake, but never stay more than a round behind."""
+    while not stop.is_set():
+        try:
+            deadline = time.monotonic() + _ROUND_SECONDS
+            while time.monotonic() < deadline and not stop.is_set():
+                if message := reader.poll(0.1):
+                    board.add(message)
+            board.keep_only(reader.streams())
+            board.problem = None
+        except DriftsetError as error:
+            board.problem = str(error)
+
+
+@contextmanager
+def serve_board(board: Board, settings: DashboardSettings) -> Iterator[str]:
+    with _listen(settings) as listener, asyncio.Runner() as runner:
+        host, port, *_ = listener.getsockname()
+        application = _application(board, private=ip_address(host).is_loopback)
+        server = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+        runner.run(server.setup())
+        runner.run(web.SockSite(server, listener).start())
+        loop = runner.get_loop()
+        thread = threading.Thread(target=loop.run_forever, daemon=True)
+        thread.start()
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+        finally:
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            runner.run(server.cleanup())
+
+
+def _listen(settings: DashboardSettings) -> socket.socket:
+    host, port = parse_address(settings.listen)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE and "listen" not in settings.model_fields_set:
+            return socket.create_server((host, 0))
+        raise SettingsError(f"--listen: cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+def _application(board: Board, *, private: bool) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        # Any web site could otherwise read the page, by pointing a name of its own at loopback.
+        if private and not _is_local(request):
+            raise web.HTTPForbidden(text="Ask for this page as localhost.\n")
+        response = await handler(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    async def page(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(_STATIC / "index.html")
+
+    async def health(_: web.Request) -> web.Response:
+        return web.Response(text="OK\n")
+
+    async def answer(request: web.Request) -> web.Response:
+        try:
+            query = msgspec.json.decode(await request.read(), type=Query)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise web.HTTPBadRequest(text=f"{error}\n") from None
+        body = msgspec.json.encode(view(board, query))
+        return web.Response(body=body, content_type="application/json")
+
+    application = web.Application(middlewares=[guard])
+    application.add_routes(
+        [
+            web.get("/", page),
+            web.get("/healthz", health),
+            web.post("/view", answer),
+            web.static("/static", _STATIC),
+        ]
+    )
+    return application
+
+
+def _is_local(request: web.Request) -> bool:
+    with suppress(ValueError):
+        host = request.url.host or ""
+        return host == "localhost" or ip_address(host).is_loopback
+    return False
