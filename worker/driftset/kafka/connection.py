@@ -2,10 +2,11 @@
 
 import logging
 import re
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from driftset.errors import BrokerError
@@ -14,6 +15,16 @@ from driftset.settings.connection import ConnectionSettings
 
 ATTEMPTS = (0.25, 0.25, 0.5, 1, 2, 5)  # seconds: a refusal is seen early, a slow link has time
 REQUEST_TIMEOUT = 30
+
+# What librdkafka's words mean in terms of driftset's options.
+_ADVICE = {
+    "certificate verify failed": "its certificate has expired, is for another host name, or is "
+    "from an authority that --tls-ca must name",
+    "alert .*(certificate|unknown ca)": "it needs a --tls-cert from an authority that it trusts",
+    "SSL handshake failed: Disconnected": "it hung up on TLS; without TLS, give --no-tls",
+    "Disconnected.*state APIVERSION": "it hung up; if this port is Kafka's, it may need --tls",
+    "Disconnected.*state UP": "it hung up; it may need --sasl-mechanism",
+}
 
 _client_log = logging.getLogger("librdkafka")
 _client_log.addHandler(logging.NullHandler())
@@ -64,36 +75,41 @@ def connect(connection: ConnectionSettings) -> tuple[AdminClient, ClusterMetadat
     if connection.oauth_token_url:
         fetch_token(connection)
 
-    errors: list[KafkaError] = []
-    admin = AdminClient(confluent_config(connection) | {"error_cb": errors.append, "log_level": 0})
+    failures = _Failures(connection)
+    config = confluent_config(connection)
+    config["logger"] = failures
+    admin = AdminClient(config)
     for patience in ATTEMPTS:
         with suppress(KafkaException):
             return admin, admin.list_topics(timeout=patience)
         admin.poll(0)
-        if _hopeless(errors, len(connection.servers)):
+        if failures.are_final():
             break
-    raise BrokerError(_explain(connection, errors))
+    raise BrokerError(failures.explanation())
 
 
-def _hopeless(errors: list[KafkaError], servers: int) -> bool:
-    """One failure proves little: a name may have an IPv6 address as well as the right one."""
-    codes = [error.code() for error in errors]
-    all_down = KafkaError._ALL_BROKERS_DOWN in codes and len(errors) > 4 * servers
-    return all_down or KafkaError._AUTHENTICATION in codes
+class _Failures(logging.Logger):
+    """Listens to librdkafka's log, since a server that hangs up is reported nowhere else."""
 
+    def __init__(self, connection: ConnectionSettings) -> None:
+        super().__init__("failures")
+        self._connection = connection
+        self._counts: Counter[str] = Counter()
+        self._last = f"no answer within {sum(ATTEMPTS):g} s"
 
-def _explain(connection: ConnectionSettings, errors: list[KafkaError]) -> str:
-    kafka = f"Kafka at {connection.broker}"
-    reasons = {error.code(): _reason(error) for error in errors}
-    reasons.pop(KafkaError._ALL_BROKERS_DOWN, None)
-    if reason := reasons.get(KafkaError._AUTHENTICATION):
-        return f"{kafka} refused the login of {connection.sasl_username!r}: {reason}"
-    if reason := reasons.get(KafkaError._SSL):
-        return f"TLS with {kafka} failed: {reason}"
-    reason = next(reversed(reasons.values()), f"no answer within {sum(ATTEMPTS):g} s")
-    return f"cannot reach {kafka}: {reason}"
+    def handle(self, record: logging.LogRecord) -> None:
+        if failure := re.match(r"FAIL .*?([^/ ]+)/bootstrap: (.*)", record.getMessage()):
+            self._counts[failure[1]] += 1
+            self._last = failure[2]
 
+    def are_final(self) -> bool:
+        """One failure proves little: a name may have an IPv6 address besides the right one."""
+        return all(self._counts[server] > 2 for server in self._connection.servers)
 
-def _reason(error: KafkaError) -> str:
-    """librdkafka's message without the broker's name before it and the timings after it."""
-    return re.sub(r"^\S+/\S+: | \(after \d+ms.*", "", error.str())
+    def explanation(self) -> str:
+        kafka = f"Kafka at {self._connection.broker}"
+        reason = self._last.partition(" (after ")[0]
+        if reason.startswith("SASL"):
+            return f"{kafka} refused the login of {self._connection.sasl_username!r}: {reason}"
+        advice = (text for sign, text in _ADVICE.items() if re.search(sign, self._last))
+        return f"cannot reach {kafka}: {next(advice, reason)}"

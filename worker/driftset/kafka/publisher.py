@@ -20,7 +20,6 @@ class Publisher:
                 "on_delivery": self._note_failure,
                 "delivery.report.only.error": True,
                 "delivery.timeout.ms": REQUEST_TIMEOUT * 1_000,
-                "enable.gapless.guarantee": True,
             }
         )
 
@@ -31,11 +30,18 @@ class Publisher:
         if error_type is not BrokerError:
             self.flush()
 
-    def send(self, topic: str, value: bytes | None, **options: Any) -> None:
+    def send(
+        self,
+        topic: str,
+        value: bytes | None,
+        key: bytes | None = None,
+        partition: int = 0,
+        **options: Any,
+    ) -> None:
         """Queue a record, waiting for room if the broker is behind."""
         while True:
             try:
-                return self._producer.produce(topic, value, **options)
+                return self._producer.produce(topic, value, key, partition, **options)
             except BufferError:
                 self.check(patience=0.01)
             except KafkaException as error:

@@ -48,11 +48,13 @@ def ensure_topics(
         return _await_partitions(producer, specs)
 
     replicas = replication_factor or _safe_replicas(cluster)
-    existing = [spec for spec in specs if spec.name in cluster.topics]
+    found = {name: topic.partitions for name, topic in cluster.topics.items()}
+    existing = [spec for spec in specs if found.get(spec.name)]
     _check_cleanup(admin, [spec for spec in existing if spec.cleanup])
     for spec in existing:
-        _check_partitions(spec, len(cluster.topics[spec.name].partitions))
-        copies = min(len(part.replicas) for part in cluster.topics[spec.name].partitions.values())
+        partitions = found[spec.name]
+        _check_partitions(spec, len(partitions))
+        copies = min(len(part.replicas) for part in partitions.values())
         if spec.cleanup and copies < replicas:
             log.warning("%s has a replication factor of %d, not %d", spec.name, copies, replicas)
 

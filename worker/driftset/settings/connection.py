@@ -15,7 +15,7 @@ MAX_APP_LENGTH = 200  # leaves room for suffixes in Kafka's 249 characters
 
 def _parse_servers(value: object) -> str:
     entries = value if isinstance(value, list | tuple) else str(value).split(",")
-    return ",".join(_parse_server(str(entry).strip()) for entry in entries)
+    return ",".join(_parse_server(str(entry).strip()) for entry in entries or [""])
 
 
 def _parse_server(entry: str) -> str:

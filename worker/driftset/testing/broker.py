@@ -1,11 +1,11 @@
 """What tests do with a broker, whichever kind it is."""
 
+import json
 from collections.abc import Iterable
 from contextlib import closing
 from functools import cached_property
 from typing import Any
 
-import orjson
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
@@ -47,8 +47,12 @@ class Broker:
         self.create_topic(topic)
         with Publisher(self.connection) as publisher:
             for value in values:
-                raw = value if value is None or isinstance(value, bytes) else orjson.dumps(value)
-                publisher.send(topic, raw, **{"partition": 0} | options)
+                raw = (
+                    value
+                    if value is None or isinstance(value, bytes)
+                    else json.dumps(value).encode()
+                )
+                publisher.send(topic, raw, **options)
 
     def records(self, topic: str) -> list[Message]:
         """All that the topic holds now, each partition in its own order."""

@@ -34,6 +34,7 @@ class WorkerProcess(Process):
         broker: Broker,
         app: str,
         folder: Path,
+        /,
         *flags: str,
         launcher: Sequence[str] = DRIFTSET,
         env: Mapping[str, str] | None = None,

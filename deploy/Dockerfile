@@ -1,0 +1,32 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t driftset:0.1.0 .
+
+FROM python:3.12-slim AS base
+ENV PATH=/opt/driftset/bin:$PATH \
+    NUMBA_CACHE_DIR=/var/cache/driftset \
+    NUMBA_CPU_FEATURES=""
+
+# Numba reuses a compiled kernel only for the same CPU model, so name one that any server can run.
+FROM base AS base-amd64
+ENV NUMBA_CPU_NAME=x86-64-v2
+
+FROM base AS base-arm64
+ENV NUMBA_CPU_NAME=generic
+
+# hadolint ignore=DL3006
+FROM base-$TARGETARCH AS build
+WORKDIR /src
+COPY pyproject.toml constraints.txt README.md ./
+COPY worker worker
+RUN python -m venv /opt/driftset \
+    && pip install --no-cache-dir --constraint constraints.txt ".[registry]"
+RUN python -c "from driftset import pipeline; pipeline.compile_kernels()" \
+    && python -c "from driftset.genetic import search; search.compile_kernels()"
+
+# hadolint ignore=DL3006
+FROM base-$TARGETARCH
+COPY --from=build /opt/driftset /opt/driftset
+COPY --from=build --chown=10001:10001 /var/cache/driftset /var/cache/driftset
+USER 10001:10001
+EXPOSE 6066 8080
+ENTRYPOINT ["driftset"]
+CMD ["worker"]

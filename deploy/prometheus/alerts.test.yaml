@@ -1,0 +1,31 @@
+# promtool test rules deploy/prometheus/alerts.test.yaml
+rule_files: [alerts.yaml]
+tests:
+  - name: a stall alerts, and a quiet topic does not
+    interval: 1m
+    input_series:
+      - {series: 'driftset_snapshot_age_seconds{job="driftset-stuck"}', values: 0+60x20}
+      - {series: 'driftset_lag_records{job="driftset-stuck", stage="intake"}', values: 9x20}
+      - {series: 'driftset_snapshot_age_seconds{job="driftset-quiet"}', values: 0+60x20}
+      - {series: 'driftset_lag_records{job="driftset-quiet", stage="intake"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: DriftsetStalled
+        exp_alerts:
+          - exp_labels: {job: driftset-stuck, severity: critical}
+            exp_annotations: {summary: "Input waits, but no snapshot is published."}
+
+  - name: rejecting everything alerts, and a stray bad record does not
+    interval: 1m
+    input_series:
+      - {series: 'driftset_dead_letters_total{job="driftset-wrong"}', values: 0+100x20}
+      - {series: 'driftset_baskets_total{job="driftset-wrong"}', values: 0x20}
+      - {series: 'driftset_dead_letters_total{job="driftset-fine"}', values: 0+1x20}
+      - {series: 'driftset_baskets_total{job="driftset-fine"}', values: 0+1000x20}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: DriftsetDeadLetters
+        exp_alerts:
+          - exp_labels: {job: driftset-wrong, severity: warning}
+            exp_annotations:
+              summary: "Over 1% of the input is rejected. Each dead letter's headers say why."
