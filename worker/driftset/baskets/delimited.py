@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from driftset.baskets.text import Block, LineError
 
 DELIMITERS = ",;\t|"
 SAMPLE_ROWS = 200
+
+_PADDED_QUOTE = re.compile('" +\n')
 
 Row = list[str]
 
@@ -50,7 +53,7 @@ def split_cells(blocks: Iterable[Block], delimiter: str) -> Iterator[Cells]:
 
 def _split_block(block: Block, delimiter: str) -> tuple[Cells, Block | None]:
     """The block's whole rows, and its last lines if they end inside quotes."""
-    lines = io.StringIO(block.text.replace('" \n', '"\n')).readlines()
+    lines = io.StringIO(_PADDED_QUOTE.sub('"\n', block.text)).readlines()
     rows: list[Row] = []
     failure = None
     try:

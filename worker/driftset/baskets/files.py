@@ -21,7 +21,8 @@ from driftset.errors import InputError, SettingsError
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
 _SUFFIX_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n')
+_SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel reads and writes
+_PREAMBLE = re.compile(r'(?:(?:[^\S\n]*|"?# .*|"?sep=[^"\n]"?)\n)*+')
 
 
 def read_file(
@@ -53,11 +54,15 @@ class File:
 
     def __init__(self, path: str | PurePath, files: FileSettings, on_progress: OnProgress | None):
         self._rest = read_blocks(str(path), files.encoding, on_progress)
-        self._head = next((block for block in self._rest if block.text.strip()), Block(1, ""))
+        self._head = Block(1, "")
         shown: dict[str, str] = {}
-        if separator := _SEPARATOR_LINE.match(self._head.text):  # Excel's way to name a delimiter
-            shown["delimiter"] = files.delimiter or separator[1]
-            self._head = Block(self._head.first_line + 1, self._head.text[separator.end() :])
+        for block in self._rest:
+            preamble = block.text[: _PREAMBLE.match(block.text).end()]  # type: ignore[union-attr]
+            if separator := _SEPARATOR_LINE.search(preamble):
+                shown["delimiter"] = files.delimiter or separator[1]
+            if text := block.text.removeprefix(preamble):
+                self._head = Block(block.first_line + preamble.count("\n"), text)
+                break
         if files.format == "auto":
             suffix = PurePath(str(path).lower().removesuffix(".gz")).suffix
             braced = self._head.text.lstrip().startswith(("{", "[")) and not files.delimiter
@@ -67,6 +72,12 @@ class File:
 
     def json_lines(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
         """The lines that are not blank, with their numbers."""
+        if self._head.text.partition("\n")[0].strip() in ("[", "{"):
+            raise LineError(
+                self._head.first_line,
+                "JSON Lines has a whole record on each line: `jq -c .` writes indented records "
+                "that way, and `jq -c '.[]'` an array of records",
+            )
         for block in chain([self._head], self._rest):
             values = list(map(bytes.strip, block.text.encode(errors="replace").split(b"\n")))
             numbers = range(block.first_line, block.first_line + len(values))

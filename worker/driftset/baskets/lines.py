@@ -80,7 +80,7 @@ def _refuse_table(rows: list[Row]) -> None:
     fullest = max(map(_filled, rows))
     top = next(at for at, row in enumerate(rows) if 2 * _filled(row) > fullest)
     header, body = rows[top], rows[top + 1 :]
-    if width < 2 or not body or any(len(row) != width for row in body):
+    if width < 2 or len(body) < 2 or any(len(row) != width for row in body):
         return
     counts = Counter(cell.strip() for row in body for cell in row if cell.strip())
     names = [name for name in map(str.strip, header) if name]

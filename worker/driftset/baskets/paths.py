@@ -7,10 +7,12 @@ parser which fields it may skip. Any other path goes through JMESPath's interpre
 import re
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import accumulate, chain, pairwise, repeat
-from typing import Any, TypedDict
+from itertools import accumulate, chain, pairwise
+from operator import attrgetter
+from typing import Any
 
 import jmespath
+import msgspec
 
 from driftset.baskets.columns import ABSENT, Column, mended
 from driftset.errors import SettingsError
@@ -67,10 +69,19 @@ def _field_names(node: Node) -> Iterable[str]:
 
 
 def select_field(name: str, values: Column) -> Column:
+    """A field of each value, which is a dict, or a struct of a `record_type`."""
+    attribute = _attribute(name)
     try:
-        return list(map(dict.get, values, repeat(name), repeat(ABSENT)))
-    except TypeError:
-        return [value.get(name, ABSENT) if type(value) is dict else ABSENT for value in values]
+        return list(map(attrgetter(attribute), values))
+    except AttributeError:
+        return [
+            value.get(name, ABSENT) if type(value) is dict else getattr(value, attribute, ABSENT)
+            for value in values
+        ]
+
+
+def _attribute(name: str) -> str:
+    return "field_" + name.encode(errors="backslashreplace").hex()
 
 
 def _select(node: Node, values: Column) -> Column:
@@ -107,13 +118,19 @@ def _flatten(value: Any) -> Any:
 
 def record_type(routes: list[Route]) -> Any:
     """A type for msgspec that keeps only what lies on these routes."""
-    return Any if () in routes else _object_type(routes) | list[Any]
+    names = "".join(chain.from_iterable(routes))
+    if () in routes or re.search(r'["\\\0-\x1f]', names):  # which msgspec bars from field names
+        return Any
+    return _object_type(routes) | list[Any]
 
 
 def _object_type(routes: list[Route]) -> Any:
-    fields: dict[str, Any] = {}
+    fields = []
     for name in {route[0] for route in routes}:
         onward = [route[1:] for route in routes if route[0] == name]
-        inner: Any = Any if () in onward else _object_type(onward)
-        fields[name] = Any if inner is Any else inner | list[inner] | None
-    return TypedDict("Fields", fields, total=False)  # type: ignore[operator]
+        kind: Any = Any
+        if () not in onward:
+            inner = _object_type(onward)
+            kind = inner | list[inner] | None  # type: ignore[valid-type]
+        fields.append((_attribute(name), kind, msgspec.field(default=ABSENT, name=name)))
+    return msgspec.defstruct("Fields", fields, gc=False)

@@ -1,5 +1,6 @@
 """From the bytes of Kafka records or JSON lines to baskets."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Any
@@ -95,8 +96,7 @@ class RecordParser:
         except RecursionError:
             raise InputError(TOO_DEEP) from None
         except ValueError as error:
-            reason = str(error).removeprefix("JSON is malformed: ")
-            raise InputError(f"not JSON: {reason[0].lower()}{reason[1:]}") from None
+            raise InputError(_why_not_json(value, str(error))) from None
 
     def _key_names(self, keys: Sequence[bytes | None], rejected: Rejected) -> Column:
         names = {key: self._key_name(key) for key in set(keys)}
@@ -140,6 +140,13 @@ def _default_items(records: Column) -> Column:
         items if type(items) is list else record if type(record) is list else ABSENT
         for items, record in zip(found, records, strict=True)
     ]
+
+
+def _why_not_json(value: bytes, complaint: str) -> str:
+    reason = complaint.removeprefix("JSON is malformed: ").removeprefix("JSON ")
+    place = re.search(r"\(byte (\d+)\)", reason)
+    near = value[max(0, int(place[1]) - 10) :][:30] if place else value[-30:]
+    return f"not JSON: {reason[0].lower()}{reason[1:]}, near {near.decode(errors='replace')!r}"
 
 
 def _describe(record: Any) -> str:

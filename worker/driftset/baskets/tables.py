@@ -19,6 +19,8 @@ from driftset.baskets.text import Block, Chunk, LineError
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings, InputSettings
 
+_TOTAL = re.compile(r"(grand )?totals?:? *", re.IGNORECASE)
+
 
 def read_table(
     head: Block,
@@ -39,9 +41,13 @@ def read_table(
             f"with --basket (there are {listed(header)}), or split the cell with --split"
         )
     table = _Table(header, names, settings.items or DEFAULT_ITEMS, files.split)
+    last = Cells([header], [head.first_line])
     for cells in split_cells(chain([head], rest), delimiter):
         yield table.chunk(Cells(cells.rows[rows_to_skip:], cells.lines[rows_to_skip:]))
         rows_to_skip = max(0, rows_to_skip - len(cells.rows))
+        last = cells if cells.rows else last
+    if _TOTAL.fullmatch(last.rows[-1][0]) and not all(last.rows[-1]):
+        raise LineError(last.lines[-1], "this looks like a row of totals: delete it")
 
 
 class _Table:

@@ -16,7 +16,7 @@ from driftset.baskets.limits import MAX_RECORD_BYTES
 from driftset.batch import Int64s
 from driftset.errors import InputError
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18
 OnProgress = Callable[[int], None]
 """Is told how many bytes of a file have been read."""
 

@@ -26,6 +26,8 @@ _MAX_CHARS = 64
 
 def parse_time(text: str, form: TimeFormat) -> int:
     """Epoch milliseconds. A time without a zone is in UTC."""
+    if len(text) == 13 and form == "auto" and text.isdecimal():
+        return int(text)  # by far the commonest number: milliseconds of our era
     try:
         if ":" not in text and _NUMBER.fullmatch(text):
             milliseconds = _from_number(text, form)

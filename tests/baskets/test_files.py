@@ -1,0 +1,297 @@
+import csv
+import gzip
+import io
+import json
+import tracemalloc
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from driftset.baskets import text
+from driftset.baskets.export import file_records
+from driftset.baskets.files import read_file
+from driftset.baskets.records import RecordDecoder
+from driftset.baskets.times import format_time
+from driftset.errors import InputError, SettingsError
+from driftset.settings.input import FileSettings, InputSettings
+
+seeded = settings(
+    max_examples=300,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+
+
+def entries(pieces):
+    """Each basket as (stream, time, items)."""
+    return [
+        (
+            decoded.streams[decoded.stream_codes[at]],
+            None if decoded.baskets.times is None else format_time(int(decoded.baskets.times[at])),
+            set(basket),
+        )
+        for decoded in pieces
+        for at, basket in enumerate(decoded.baskets)
+    ]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data", timed=False, **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        groups = InputSettings.among(options), FileSettings.among(options)
+        return entries(read_file(path, *groups, timed=timed))
+
+    return read
+
+
+@pytest.fixture
+def baskets(read):
+    return lambda *arguments, **options: [items for *_, items in read(*arguments, **options)]
+
+
+LINES = "whole milk,007,NA\nNA\nrye,007\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        LINES,
+        LINES.rstrip(),
+        "\ufeff" + LINES.replace("\n", "\r\n"),
+        LINES.replace("\n", "\r"),
+        LINES.replace(",", ";"),
+        LINES.replace(",", "\t"),
+        LINES.replace(",", " | "),
+        "sep=;\n" + LINES.replace(",", ";"),
+        "# exported today, by hand\n\n" + LINES,
+        '"whole milk", "007", "NA"  \n\n  \n,,\nNA,,\nrye,007,\n',
+        gzip.compress(LINES.encode()),
+        '["whole milk", "007", "NA"]\n\n{"items": ["NA"]}\n["rye", "007"]',
+    ],
+)
+def test_a_basket_a_line_however_it_is_saved(baskets, content):
+    assert baskets(content) == [{"whole milk", "007", "NA"}, {"NA"}, {"rye", "007"}]
+
+
+def test_whitespace_separates_unless_the_file_is_csv(baskets):
+    assert baskets("a b  c \n\n#d\te\n", format="words") == [{"a", "b", "c"}, {"#d", "e"}]
+    assert baskets("whole milk\nrye\n", "one.csv") == [{"whole milk"}, {"rye"}]
+    assert baskets("a b\n" * 9 + "c 1,5\n")[-1] == {"c", "1,5"}
+
+
+def test_an_unclear_delimiter_is_asked_for(baskets):
+    with pytest.raises(InputError, match="give --delimiter"):
+        baskets("milk 1,5%;rye\n")
+    assert baskets("milk 1,5%;rye\n", delimiter=";") == [{"milk 1,5%", "rye"}]
+
+
+def test_other_encodings_are_named_not_guessed(baskets):
+    for encoding in ("cp1252", "utf-16", "utf-16-le"):
+        content = "tea\ncrème\n".encode(encoding)
+        with pytest.raises(InputError, match="--encoding"):
+            baskets(content)
+        assert baskets(content, encoding=encoding) == [{"tea"}, {"crème"}]
+
+
+TABLE = """\
+Order,Product,Price,Sold at,Shop
+2,tea,1.5,2026-03-14 09:00,north
+1,007,2.5,2026-03-02 10:00,south
+2,"rye, dark",3.5,2026-03-14 09:01,north
+1,NA,4.5,2026-03-02 10:00,south
+"""
+BY_ORDER = {"basket": ["Order"], "items": "Product", "time": "Sold at", "stream": "Shop"}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TABLE,
+        "Sales report\nMarch, all shops\n\n" + TABLE,
+        "Sales report,,,,\n,,,,\n" + TABLE,
+        TABLE.replace("Order,Product,Price,Sold at", "ORDER , product,Price,sold_at"),
+        TABLE.replace(",", ";").replace("rye;", "rye,").replace(".5", ",5"),
+        TABLE.replace("\n", ",\n"),
+        TABLE + "\ufeff" + TABLE,
+        TABLE.replace("2026-03-14", "14/03/2026").replace("2026-03-02", "02/03/2026"),
+        TABLE.replace("2026-03-14", "3/14/2026").replace("2026-03-02", "3/2/2026"),
+        TABLE.replace("2026-03-14", "14 Mar 2026").replace("2026-03-02", "2 March 2026"),
+        "".join(json.dumps(row) + "\n" for row in csv.DictReader(io.StringIO(TABLE))),
+    ],
+)
+def test_an_item_a_row_however_it_is_saved(read, content):
+    assert read(content, **BY_ORDER) == [
+        ("south", "2026-03-02T10:00:00Z", {"007", "NA"}),
+        ("north", "2026-03-14T09:00:00Z", {"tea", "rye, dark"}),
+    ]
+
+
+def test_without_times_baskets_stand_in_the_order_of_their_first_rows(baskets):
+    table = "who,day,what\n9,1,a\n1,11,b\n9,2,c\n11,1,d\n9,1,e\n"
+    assert baskets(table, basket=["who,day"], items="what") == [{"a", "e"}, {"b"}, {"c"}, {"d"}]
+
+
+def test_streams_may_use_the_same_basket_ids(baskets):
+    table = "id,items,shop\n1,a,north\n1,b,south\n"
+    assert baskets(table, basket=["id"], stream="shop") == [{"a"}, {"b"}]
+
+
+def test_a_row_can_be_a_basket(baskets):
+    table = 'id,cart,level\n1,"a, b",warn\n2,c\n'
+    assert baskets(table, items="cart", split=",") == [{"a", "b"}, {"c"}]
+    assert baskets(table, fields=["id,level"]) == [{"id=1", "level=warn"}, {"id=2"}]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Member,Date,Item\n18,21-07-2015,fruit\n25,05-01-2015,milk\n",
+        "Report\n\nMember;Date;Item\n18;21-07-2015;fruit\n25;05-01-2015;milk\n",
+        "Member,Date,Item\n" + "ann,monday,fruit\nbo,monday,milk\n" * 5,
+    ],
+)
+def test_a_table_is_not_read_as_baskets(baskets, table):
+    with pytest.raises(InputError, match=r"'Member', 'Date', 'Item': give --basket"):
+        baskets(table)
+
+
+def test_the_user_can_say_whether_there_is_a_header(baskets):
+    content = "first,second\n1,2\n3,4\n"
+    assert baskets(content, header=True) == [{"1", "2"}, {"3", "4"}]
+    assert baskets(content, header=False)[0] == {"first", "second"}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('["a"]\n\n{"item": 1}\n', {}, "data, line 3: no array 'items'.*found are 'item'"),
+        ('["a"]\n["b"\n', {}, "line 2: not JSON"),
+        ('[\n  ["a"]\n]\n', {}, "line 1: JSON Lines has a whole record on each line"),
+        ('a,"b\nc"\nd,"e\nf\n', {}, "line 3: a quote is opened and never closed"),
+        ('a,b\n"c"d,e\n', {}, "line 2: a quote is misplaced"),
+        ("a\n" + " ".join(map(str, range(10_001))), {}, "line 2: a basket has 10,001 items"),
+        ("a\n" + "b " * 2_100_000, {}, "line 2: longer than the limit"),
+        (b"a\nb\n\xff\n", {}, "line 3: not utf-8 text"),
+        (gzip.compress(b"a b\n" * 99)[:-9], {}, "damaged or cut short"),
+        (b"PK\x03\x04", {}, "save it as CSV"),
+        (TABLE, BY_ORDER | {"items": "sku"}, "no column 'sku'; the columns are 'Order', 'Product'"),
+        (TABLE, {"basket": ["Order"]}, "name the column of items with --items"),
+        (TABLE, {"items": "Product"}, "--basket"),
+        (TABLE.replace("Price", "Shop"), BY_ORDER, "more than one column is named 'Shop'"),
+        (TABLE.replace('"', ""), BY_ORDER, "line 4: 6 cells under 5 column names"),
+        (TABLE.replace("1,NA", ",NA"), BY_ORDER, "line 5: no single value at 'Order'"),
+        (TABLE + "Total,,12,,\n", {"fields": ["Price"]}, "line 6: .* row of totals"),
+        (TABLE, BY_ORDER | {"max_streams": 1}, "line 2: the stream 'north' .* --max-streams"),
+        (TABLE.replace("2026-03-14", "2099-03-14"), BY_ORDER | {"timed": True}, "line 2: .*2099"),
+        ("at,x\n01/02/2026,a\n", {"fields": ["x"], "time": "at"}, "line 2: .*--time-format day"),
+        ("at,x\n13/1/2026,a\n1/13/2026,a\n", {"fields": ["x"], "time": "at"}, "line 3: cannot"),
+        ("at,x\n46095.5,a\n", {"fields": ["x"], "time": "at"}, "--time-format spreadsheet"),
+    ],
+    ids=lambda value: value[:25] if isinstance(value, str) else "",
+)
+def test_an_error_names_its_line_and_cause(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_options_that_a_file_cannot_meet(read, tmp_path):
+    with pytest.raises(SettingsError, match="needs --time"):
+        read("a\n", timed=True)
+    with pytest.raises(SettingsError, match="no Kafka keys"):
+        read("a\n", stream="@key")
+    with pytest.raises(InputError, match="missing: No such file"):
+        next(read_file(tmp_path / "missing", InputSettings(), FileSettings(), timed=False))
+
+
+@pytest.mark.parametrize("content", ["", "\n \n", "Order,Product,Sold at,Shop\n"])
+def test_a_file_without_rows_has_no_baskets(read, content):
+    assert read(content, **BY_ORDER) == []
+
+
+def test_a_delimiter_that_shows_too_late_is_an_error_not_a_misreading(baskets, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 11)
+    with pytest.raises(InputError, match=r"line 2: .*--delimiter"):
+        baskets("whole milk\nrye,tea\n")
+
+
+def test_memory_does_not_follow_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4_096)
+    path = tmp_path / "long.csv"
+    path.write_text("".join(f"{n:0100},b\n" for n in range(20_000)))
+    tracemalloc.start()
+    pieces = read_file(path, InputSettings(), FileSettings(), timed=False)
+    count = sum(len(decoded.baskets) for decoded in pieces)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 20_000
+    assert peak < path.stat().st_size / 4
+
+
+def test_exported_records_give_the_worker_the_files_baskets(read, tmp_path):
+    expected = read(TABLE, **BY_ORDER)
+    groups = InputSettings.among(BY_ORDER), FileSettings.among(BY_ORDER)
+    [records] = file_records(tmp_path / "data", *groups)
+    keys, values = zip(*records, strict=True)
+    decoder = RecordDecoder(InputSettings(stream="@key", time="time"), timed=True)
+    assert entries([decoder.decode(values, keys)]) == expected
+
+
+def test_json_lines_are_exported_as_they_are(tmp_path):
+    line = b'{"shop": 7, "lines": [{"sku": "a"}]}'
+    (tmp_path / "orders").write_bytes(line + b"\n\n")
+    records = file_records(tmp_path / "orders", InputSettings(stream="shop"), FileSettings())
+    assert list(records) == [[(b"7", line)]]
+
+
+cells = st.text('ab é,;"\n', min_size=1, max_size=5).map(lambda cell: f"<{cell.replace(' ', '_')}>")
+
+
+@seeded
+@given(
+    st.lists(st.tuples(st.sampled_from("123"), cells), max_size=8),
+    st.sampled_from(",;\t|"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.integers(1, 40),
+)
+def test_what_a_csv_writer_wrote_is_read_back_in_blocks_of_any_size(
+    baskets, monkeypatch, rows, delimiter, quoting, block_bytes
+):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    content = io.StringIO()
+    csv.writer(content, delimiter=delimiter, quoting=quoting).writerows([("id", "items"), *rows])
+    expected = {}
+    for key, item in rows:
+        expected.setdefault(key, set()).add(item)
+    assert baskets(content.getvalue(), basket=["id"]) == list(expected.values())
+
+
+fragments = st.sampled_from(
+    [b"a,b\n", b"1,2\n", b'{"a": 1, "b": [2]}\n', b"sep=", b"# ", b"Total", b"\x1f\x8b"]
+    + [bytes([byte]) for byte in b'ab1,; \t\r\n"[]{}']
+)
+
+
+@seeded
+@given(
+    st.lists(fragments | fragments | st.binary(max_size=2), max_size=15).map(b"".join),
+    st.sampled_from(
+        [
+            {},
+            {"format": "csv", "header": True},
+            {"fields": ["a,b"], "time": "a"},
+            {"items": "a", "split": " ", "stream": "b"},
+            {"basket": ["a"], "items": "b", "time": "a"},
+        ]
+    ),
+    st.sampled_from([3, 1_000]),
+)
+def test_any_bytes_give_baskets_or_an_input_error(read, monkeypatch, content, options, block_bytes):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
+    try:
+        found = read(content, **options)
+    except InputError:
+        return
+    assert len(found) <= len(content.splitlines())
+    assert all(item and item == item.strip() for *_, items in found for item in items)

@@ -1,0 +1,258 @@
+import json
+import logging
+import time
+
+import jmespath
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES
+from driftset.baskets.records import RecordDecoder
+from driftset.errors import SettingsError
+from driftset.settings.input import InputSettings
+
+seeded = settings(max_examples=200)
+
+
+def decode(records, keys=None, timestamps=None, timed=False, **options):
+    values = [r if isinstance(r, bytes) else json.dumps(r).encode() for r in records]
+    stamps = None if timestamps is None else np.array(timestamps, np.int64)
+    return RecordDecoder(InputSettings(**options), timed=timed).decode(values, keys, stamps)
+
+
+def sets(decoded):
+    return [set(basket) for basket in decoded.baskets]
+
+
+def reason(record, **options):
+    decoded = decode([record], **options)
+    assert len(decoded.baskets) == 0
+    [(_, why)] = decoded.rejected
+    return why
+
+
+def test_items_are_a_field_or_a_bare_array():
+    decoded = decode([{"items": ["a", " b "], "id": 1}, ["c"], {"items": []}, b'\xef\xbb\xbf["d"]'])
+    assert sets(decoded) == [{"a", "b"}, {"c"}, set(), {"d"}]
+
+
+def test_numbers_and_text_that_read_alike_are_one_item():
+    assert sets(decode([[7, "a"], ["7", "a"], [7.0, "a"]])) == [{"7", "a"}] * 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_booleans_and_numbers_stay_apart(order):
+    records = [[1, 0], [True, False], [1.0, True]][::order]
+    assert sets(decode(records)) == [{"1", "0"}, {"true", "false"}, {"1", "true"}][::order]
+
+
+def test_long_numbers_keep_every_digit():
+    assert sets(decode([[10**25 + 1]])) == [{"10000000000000000000000001"}]
+
+
+def test_null_and_empty_text_are_no_items():
+    assert sets(decode([["a", None], ["a", ""], [None, " "]])) == [{"a"}, {"a"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("record", "expected"),
+    [
+        (b'["a", NaN]', "not JSON: invalid character (byte 6), near '[\"a\", NaN]'"),
+        (b"", "not JSON"),
+        (b'["\xff"]', "not JSON"),
+        (b'["\\ud800"]', "not JSON"),
+        (b"[1e999]", "out of range"),
+        (b"\0\0\0\0\7abc", "--schema-registry"),
+        (b"12", "the single value 12"),
+        ({"products": ["a"], "id": 1}, "the fields found are 'products', 'id'"),
+        ({"items": "a,b"}, "'items' is \"a,b\""),
+        ({"items": None}, "'items' is null"),
+        ({"items": [{"sku": "a"}]}, "an object with the fields 'sku'"),
+        ([["a"]], "not an array"),
+        (["x" * 1_001], "longer than 1,000 characters"),
+        (list(range(10_001)), "10,001 items; the limit is 10,000"),
+        ([f"{n:\x01<900}" for n in range(100)], "the limit is 500,000"),
+        (b'["a"]' + b" " * MAX_RECORD_BYTES, "the limit is 4,000,000"),
+        (b"[" * 100_000, "nested more than 500"),
+        (b"[" * 999, "JSON|nested"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_a_bad_record_gets_its_reason_and_its_neighbours_go_on(record, expected):
+    decoded = decode([["a"], record, ["b"]])
+    assert sets(decoded) == [{"a"}, {"b"}]
+    assert decoded.rows.tolist() == [0, 2]
+    [(row, why)] = decoded.rejected
+    assert row == 1
+    assert any(words in why for words in expected.split("|"))
+
+
+def test_input_at_each_limit_is_taken():
+    def nested(depth):
+        return b'{"items": ["a"], "x": ' + b"[" * (depth - 1) + b"]" * (depth - 1) + b"}"
+
+    brackets_in_text = {"items": ["a"], "note": "[" * 5_000}
+    records = [list(range(10_000)), ["x" * 1_000], nested(MAX_NESTING), brackets_in_text]
+    assert decode(records).rejected == []
+    assert "nested" in reason(nested(MAX_NESTING + 1))
+
+
+def test_repeats_do_not_count_towards_the_limit_or_travel_on():
+    assert list(decode([["a", "b"] * 50_000]).baskets) == [("a", "b")]
+
+
+def test_halves_of_a_record_do_not_join():
+    assert len(decode([b'["a"', b'"b"]', b'["a"],["b"]', b'["a"]\n["b"]']).rejected) == 4
+
+
+ORDER = {"shop": {"id": 7}, "lines": [{"sku": "a", "qty": 2}, {"sku": "b", "qty": 0}, {"qty": 1}]}
+
+
+@pytest.mark.parametrize(
+    ("path", "items"),
+    [("lines[*].sku", {"a", "b"}), ("lines[?qty > `0`].sku", {"a"}), ("shop.id", {"7"})],
+)
+def test_items_by_path(path, items):
+    assert sets(decode([ORDER], items=path)) == [items]
+
+
+def test_a_path_that_leads_nowhere_names_the_paths_there_are():
+    assert "'shop.id', 'lines[*].sku', 'lines[*].qty'" in reason(ORDER, items="lines[*].code")
+    assert sets(decode([{"lines": []}, {"lines": [{"sku": None}]}], items="lines[*].sku")) == [
+        set(),
+        set(),
+    ]
+
+
+@pytest.mark.parametrize("path", ["lines[", "nope(a)", "length(a, b)", "a..b["])
+def test_a_malformed_path_is_a_settings_error(path):
+    with pytest.raises(SettingsError, match="is not a JMESPath"):
+        decode([], items=path)
+
+
+def test_fields_become_named_items():
+    records = [
+        {"level": "error", "http": {"status": 500}, "user-agent": "curl", "tags": ["x", "y"]},
+        {"level": None, "http.status": 404.0},
+        {"other": 1},
+    ]
+    decoded = decode(records, fields=["level, http.status", "user-agent,tags"])
+    assert sets(decoded) == [
+        {"level=error", "http.status=500", "user-agent=curl", "tags=x", "tags=y"},
+        {"http.status=404"},
+    ]
+    assert "the fields found are 'other'" in decoded.rejected[0][1]
+
+
+def test_items_fields_and_exclusions_combine():
+    record = {"items": ["bag-s", "tea", "Bag"], "day": "mon", "till": 3}
+    decoded = decode([record], items="items", fields=["day,till"], exclude=["bag*", "till=?"])
+    assert sets(decoded) == [{"tea", "Bag", "day=mon"}]
+
+
+def test_a_field_of_distinct_values_is_named_once(caplog):
+    decoder = RecordDecoder(InputSettings(fields=["level,trace"]), timed=False)
+    with caplog.at_level(logging.WARNING):
+        for start in range(0, 3_000, 300):
+            decoder.decode([b'{"level": "x", "trace": %d}' % n for n in range(start, start + 300)])
+    [warning] = caplog.messages
+    assert "'trace'" in warning
+
+
+def test_streams_come_from_a_field():
+    shops = ["n", 7, " n", None, "s" * 201, ["x", "y"]]
+    decoded = decode([{"items": [n], "shop": shop} for n, shop in enumerate(shops)], stream="shop")
+    found = {stream: list(baskets) for stream, baskets in decoded.by_stream()}
+    assert found == {"n": [("0",), ("2",)], "7": [("1",)]}
+    assert sorted(decoded.streams) == ["7", "n"]
+    assert [row for row, _ in decoded.rejected] == [3, 4, 5]
+
+
+def test_streams_come_from_the_key():
+    assert RecordDecoder(InputSettings(stream="@key"), timed=False).needs_keys
+    decoded = decode([["a"]] * 3, keys=[b"north", None, b"\xff"], stream="@key")
+    assert decoded.streams == ["north"]
+    assert "key is missing" in decoded.rejected[0][1]
+    assert "key is not text" in decoded.rejected[1][1]
+
+
+def test_the_time_is_the_kafka_timestamp_unless_a_field_is_named():
+    record = {"items": [], "at": "1970-01-01T00:00:09Z"}
+    assert decode([record], timestamps=[5]).baskets.times.tolist() == [5]
+    assert decode([record], timestamps=[5], time="at").baskets.times.tolist() == [9_000]
+    assert "--time" in reason(record, timestamps=[-1], timed=True)
+    assert decode([record], timestamps=[-1]).rejected == []
+
+
+def test_a_far_future_time_is_bad_input_only_in_a_time_window():
+    soon = time.time() + 3_600
+    records = [{"items": ["a"], "at": at} for at in ("2099-01-01T00:00:00Z", soon)]
+    decoded = decode(records, time="at", timed=True)
+    assert decoded.rows.tolist() == [1]
+    assert "2099-01-01T00:00:00Z" in decoded.rejected[0][1]
+    assert decode(records, time="at").rejected == []
+    assert "--max-future" in reason(records[1], time="at", timed=True, max_future="5m")
+    assert "--max-future" in reason(["a"], timestamps=[4_070_908_800_000], timed=True)
+
+
+scalars = st.sampled_from([None, True, False, 0, 1, 1.0, 2.5, "", "a", " a", "2026-01-01"])
+documents = st.recursive(
+    scalars,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("ab"), inner),
+    max_leaves=8,
+)
+
+
+def spelled(value):
+    if isinstance(value, str):
+        return value.strip()
+    return "" if value is None else json.dumps(value).removesuffix(".0")
+
+
+@seeded
+@given(
+    st.lists(documents, max_size=8),
+    st.sampled_from(["a", "a.b", "a[*]", "a[*].b", "a[].b", "a[].b[]", "[*].a", "a[*].b.a", "@"]),
+)
+def test_quick_paths_agree_with_the_jmespath_interpreter(records, path):
+    decoded = decode(records, items=path)
+    taken = dict(zip(decoded.rows.tolist(), sets(decoded), strict=True))
+    for row, record in enumerate(records):
+        found = jmespath.search(path, record)
+        values = found if isinstance(found, list) else [found]
+        if found is None or any(isinstance(value, list | dict) for value in values):
+            assert row not in taken
+        elif values:
+            assert taken[row] == set(map(spelled, values)) - {""}
+        else:
+            assert not taken.get(row)
+
+
+@seeded
+@given(
+    st.lists(documents | st.binary(max_size=20), max_size=8),
+    st.sampled_from(
+        [
+            {},
+            {"items": "a[*].b"},
+            {"items": "sort(a)"},
+            {"items": "a", "stream": "b"},
+            {"fields": ["a,b.a"], "time": "b", "timed": True},
+        ]
+    ),
+)
+def test_any_record_gives_the_same_in_a_batch_as_alone(records, options):
+    def outcomes(decoded):
+        found = dict(decoded.rejected)
+        times = decoded.baskets.times
+        for at, (row, basket) in enumerate(zip(decoded.rows, sets(decoded), strict=True)):
+            assert row not in found
+            stream = decoded.streams[decoded.stream_codes[at]]
+            found[row] = (basket, stream, None if times is None else times[at])
+        return [found[row] for row in range(len(found))]
+
+    alone = [outcome for record in records for outcome in outcomes(decode([record], **options))]
+    assert len(alone) == len(records)
+    assert outcomes(decode(records, **options)) == alone
