@@ -1,8 +1,12 @@
 """Association rules, with mlxtend's metrics."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 from driftset.results.itemsets import Items
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +21,66 @@ class Rule:
     conviction: float | None
     """None where it is infinite, at a confidence of 1."""
 
+    @classmethod
+    def from_counts(
+        cls,
+        antecedents: Items,
+        consequent: str,
+        count: int,
+        antecedent_count: int,
+        consequent_count: int,
+        baskets: int,
+    ) -> Self:
+        """Each metric is one division of integers, so equal ratios give equal numbers."""
+        by_chance = antecedent_count * consequent_count
+        misses = antecedent_count - count
+        misses_by_chance = antecedent_count * baskets - by_chance
+        return cls(
+            antecedents,
+            (consequent,),
+            count,
+            support=count / baskets,
+            confidence=count / antecedent_count,
+            lift=count * baskets / by_chance,
+            leverage=(count * baskets - by_chance) / baskets**2,
+            conviction=misses_by_chance / (misses * baskets) if misses else None,
+        )
+
 
 class Rules(list[Rule]):
-    """Rules by falling lift."""
+    """Rules by falling lift, then confidence, then count; among equals, shorter ones first."""
 
     limited: bool = False
     """Whether some were cut."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row a rule, in the columns of mlxtend's `association_rules`. Needs pandas."""
+        import numpy as np
+        import pandas as pd
+
+        support, confidence, lift, leverage, conviction = (
+            np.array([getattr(rule, metric) for rule in self], float)
+            for metric in ("support", "confidence", "lift", "leverage", "conviction")
+        )
+        antecedent, consequent = support / confidence, confidence / lift
+        # Zhang's metric and certainty, rewritten in leverage, which is exactly 0 where they are.
+        spread = np.maximum(support * (1 - antecedent), antecedent * (consequent - support))
+        related = leverage != 0
+        return pd.DataFrame(
+            {
+                "antecedents": pd.Series([frozenset(r.antecedents) for r in self], dtype=object),
+                "consequents": pd.Series([frozenset(r.consequents) for r in self], dtype=object),
+                "antecedent support": antecedent,
+                "consequent support": consequent,
+                "support": support,
+                "confidence": confidence,
+                "lift": lift,
+                "representativity": np.ones(len(self)),
+                "leverage": leverage,
+                "conviction": np.nan_to_num(conviction, nan=np.inf),
+                "zhangs_metric": leverage / np.where(related, spread, 1),
+                "jaccard": support / (antecedent + consequent - support),
+                "certainty": leverage / np.where(related, antecedent * (1 - consequent), 1),
+                "kulczynski": (confidence + support / consequent) / 2,
+            }
+        )

@@ -1,0 +1,151 @@
+"""Finds the generators of closed itemsets, and the items that can follow from each.
+
+A generator is a non-empty itemset whose count is below that of each non-empty proper subset.
+No baskets are needed: with the closed itemsets standing in for them by falling count, the first
+one that holds an itemset is its closure, which has its count.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from driftset.batch import Batch, Int32s, Int64s
+from driftset.jit import kernel, lowest_bit
+from driftset.mining.covers import Bitmaps, bitmaps_of, first_basket, narrow_cover, start_cover
+
+# A generator of k items has 2^k - 1 subsets with distinct closures, so it is never this long.
+_MAX_GENERATOR_ITEMS = 32
+
+# A few closed itemsets can have astronomically many generators, so the work is capped.
+_BASE_EXTENSIONS = 2_000_000
+_EXTENSIONS_PER_ITEM = 4
+_READS_PER_EXTENSION = 200
+
+
+class Extensions(NamedTuple):
+    """Each frequent itemset that is a generator plus one item, by generator and then by item."""
+
+    generator: Int32s
+    item: Int32s
+    closure: Int32s
+
+    @classmethod
+    def blank(cls, size: int) -> "Extensions":
+        return cls(*np.empty((3, size), np.int32))
+
+    def take(self, rows: Int64s | slice) -> "Extensions":
+        return Extensions(*(column[rows] for column in self))
+
+
+class Level(NamedTuple):
+    """The generators of one size, each a row of ascending items."""
+
+    generators: Int32s
+    closures: Int32s
+    extensions: Extensions
+    cut: bool
+    """Whether the work ran out here. Such a level is partial, and the last."""
+
+
+def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
+    """Generators of one item, then of two, and so on. Row `i` of the first level is item `i`."""
+    maps = bitmaps_of(closed, names, _MAX_GENERATOR_ITEMS)
+    room = _BASE_EXTENSIONS + _EXTENSIONS_PER_ITEM * len(closed.codes)
+    max_reads = room * _READS_PER_EXTENSION
+
+    items = np.arange(len(names), dtype=np.int32)
+    closures, table = np.empty_like(items), Extensions.blank(room)
+    table = table.take(slice(_extend_items(maps, closures, table, max_reads)))
+    table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
+    generators = items[:, None]
+
+    # The generators are `origins` in the table `below`. Without one of its items, each is one of
+    # its `subsets`, which are generators of the level below: for single items, the empty set.
+    below, origins = Extensions(np.zeros_like(items), items, closures), np.arange(len(items))
+    subsets = np.zeros((len(items), 1), np.int64)
+    while len(generators):
+        room -= len(table.item)
+        cut = bool(room == 0 or maps.reads[0] > max_reads)
+        yield Level(generators, closures, table, cut)
+        if cut:
+            return
+
+        # Growing by later items only reaches each itemset once.
+        later = table.item > generators[table.generator, -1]
+        rows = np.flatnonzero(later & (table.closure != closures[table.generator]))
+        grown = table.take(rows)
+        shrunk = np.searchsorted(
+            _keys(below.generator, below.item), _keys(subsets[grown.generator], grown.item[:, None])
+        )
+        minimal = (below.closure[shrunk] != grown.closure[:, None]).all(axis=1)
+        parents, last_items, closures = grown.take(np.flatnonzero(minimal))
+
+        generators = np.column_stack([generators[parents], last_items])
+        subsets = np.column_stack([np.searchsorted(origins, shrunk[minimal]), parents])
+        below, origins, table = table, rows[minimal], Extensions.blank(room)
+        spans = np.searchsorted(below.generator, np.column_stack([parents, parents + 1]))
+        table = table.take(slice(_extend(maps, generators, below.item, spans, table, max_reads)))
+
+
+def _keys(generator: Int32s | Int64s, item: Int32s) -> Int64s:
+    return generator.astype(np.int64) << 32 | item
+
+
+@kernel
+def _extend_items(maps: Bitmaps, closures: Int32s, table: Extensions, max_reads: int) -> int:
+    """Find the closure of each item, and fill the table with its pairs. Returns the rows filled."""
+    size = 0
+    paired_with = np.zeros(len(closures), np.int64)
+    for first in range(len(closures)):
+        start = maps.starts[first]
+        closures[first] = 64 * int(maps.places[start]) + lowest_bit(maps.words[start])
+        paired_with[first] = first + 1
+        for cell in range(start, maps.starts[first + 1]):
+            word = maps.words[cell]
+            while word and size < len(table.item) and maps.reads[0] <= max_reads:
+                closure = 64 * int(maps.places[cell]) + lowest_bit(word)
+                word &= word - np.uint64(1)
+                maps.reads[0] += maps.offsets[closure + 1] - maps.offsets[closure]
+                for spot in range(maps.offsets[closure], maps.offsets[closure + 1]):
+                    item = maps.items[spot]
+                    if paired_with[item] != first + 1 and size < len(table.item):
+                        paired_with[item] = first + 1
+                        table.generator[size], table.item[size] = first, item
+                        table.closure[size] = closure
+                        size += 1
+    return size
+
+
+@kernel
+def _extend(
+    maps: Bitmaps,
+    generators: Int32s,
+    candidates: Int32s,
+    spans: Int64s,
+    table: Extensions,
+    max_reads: int,
+) -> int:
+    """Try each generator with its span of the candidates. Returns the rows filled."""
+    size = 0
+    last = generators.shape[1] - 1
+    for generator in range(len(generators)):
+        # Neighbours begin alike, so the covers of what they share are still on the stack.
+        shared = generator > 0
+        for depth in range(last + 1):
+            item = int(generators[generator, depth])
+            shared = shared and item == generators[generator - 1, depth]
+            if not shared and depth == 0:
+                start_cover(maps, depth, item)
+            elif not shared:
+                narrow_cover(maps, depth - 1, depth, item)
+        for spot in range(spans[generator, 0], spans[generator, 1]):
+            if size == len(table.item) or maps.reads[0] > max_reads:
+                return size
+            item = int(candidates[spot])
+            closure = first_basket(maps, last, item, True)
+            if closure >= 0 and item != generators[generator, last]:
+                table.generator[size], table.item[size] = generator, item
+                table.closure[size] = closure
+                size += 1
+    return size

@@ -1,0 +1,145 @@
+"""Bitmaps of a fixed batch, and covers: the baskets that hold an itemset.
+
+Rule derivation and the genetic search both count on these. Items are numbered from the rarest,
+so an itemset in ascending order starts with its smallest cover.
+"""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftset.batch import Batch, Int32s, Int64s, offsets_of
+from driftset.jit import lowest_bit, popcount, subkernel
+
+Words = NDArray[np.uint64]
+
+_DENSE_WORDS = 4_000_000
+
+
+class Bitmaps(NamedTuple):
+    """Baskets by row and by item, with a stack of covers to work in. For one thread at a time."""
+
+    offsets: Int64s
+    items: Int32s
+    """Basket `b` is `items[offsets[b]:offsets[b + 1]]`, ascending."""
+    counts: Int64s
+    starts: Int64s
+    places: Int32s
+    words: Words
+    """Item `i` has the non-zero `words[starts[i]:starts[i + 1]]`, at those `places`."""
+    dense: Words
+    """Whole bitmaps of the most frequent items. The rest take turns in row 0."""
+    guest: Int64s
+    """The item that is in row 0."""
+    cover_sizes: Int64s
+    cover_places: Int32s
+    cover_words: Words
+    """Each cover is its non-zero words only."""
+    reads: Int64s
+    """How many words have been read: a measure of work that is the same on every machine."""
+
+
+def rarest_first(batch: Batch, min_count: int) -> list[str]:
+    """The items that enough baskets hold, in an order that does not depend on their codes."""
+    counts = np.bincount(batch.codes, minlength=len(batch.names))
+    codes = np.flatnonzero(counts >= min_count)
+    names = map(batch.names.__getitem__, codes.tolist())
+    return [name for _, name in sorted(zip(counts[codes].tolist(), names, strict=True))]
+
+
+def bitmaps_of(batch: Batch, names: Sequence[str], covers: int) -> Bitmaps:
+    """Index baskets that repeat no item. Item `i` is `names[i]`; other items are left out."""
+    number = {name: item for item, name in enumerate(names)}
+    numbers = map(number.get, batch.names, repeat(-1))
+    items = np.fromiter(numbers, np.int64, len(batch.names))[batch.codes]
+    kept = items >= 0
+    items, rows = items[kept], np.repeat(np.arange(len(batch)), batch.lengths)[kept]
+
+    # Sorted by item, then basket, the cells that share a word stand together.
+    cells = np.sort(items << 32 | rows)
+    firsts = np.flatnonzero(np.diff(cells >> 6, prepend=-1))
+    words = np.bitwise_or.reduceat(np.uint64(1) << (cells & 63).astype(np.uint64), firsts)
+    owners, places = cells[firsts] >> 32, cells[firsts].astype(np.int32) >> 6
+
+    width = len(batch) // 64 + 1
+    dense = np.zeros((min(len(names), _DENSE_WORDS // width) + 1, width), np.uint64)
+    dense_rows = owners - (len(names) - len(dense))
+    housed = dense_rows > 0
+    dense[dense_rows[housed], places[housed]] = words[housed]
+
+    return Bitmaps(
+        offsets=offsets_of(np.bincount(rows, minlength=len(batch))),
+        items=np.sort(rows << 32 | items).astype(np.int32),
+        counts=np.bincount(items, minlength=len(names)),
+        starts=offsets_of(np.bincount(owners, minlength=len(names))),
+        places=places,
+        words=words,
+        dense=dense,
+        guest=np.array([-1]),
+        cover_sizes=np.zeros(covers, np.int64),
+        cover_places=np.empty((covers, width + 1), np.int32),
+        cover_words=np.empty((covers, width + 1), np.uint64),
+        reads=np.zeros(1, np.int64),
+    )
+
+
+@subkernel
+def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
+    """Set a cover to the baskets that hold the item, and count them."""
+    start, size = maps.starts[item], maps.starts[item + 1] - maps.starts[item]
+    for cell in range(size):
+        maps.cover_places[cover, cell] = maps.places[start + cell]
+        maps.cover_words[cover, cell] = maps.words[start + cell]
+    maps.cover_sizes[cover] = size
+    maps.reads[0] += size
+    return int(maps.counts[item])
+
+
+@subkernel
+def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
+    """Set cover `target` to the baskets of `source` that hold the item, and count them."""
+    row = _dense_row(maps, item)
+    size = count = 0
+    for cell in range(maps.cover_sizes[source]):
+        place = maps.cover_places[source, cell]
+        word = maps.cover_words[source, cell] & maps.dense[row, place]
+        maps.cover_places[target, size] = place
+        maps.cover_words[target, size] = word
+        size += word != 0
+        count += popcount(word)
+    maps.reads[0] += maps.cover_sizes[source]
+    maps.cover_sizes[target] = size
+    return count
+
+
+@subkernel
+def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
+    """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
+    row = _dense_row(maps, item)
+    flip = np.uint64(0) if holds else ~np.uint64(0)
+    for cell in range(maps.cover_sizes[cover]):
+        place = maps.cover_places[cover, cell]
+        word = maps.cover_words[cover, cell] & (maps.dense[row, place] ^ flip)
+        if word:
+            maps.reads[0] += cell + 1
+            return 64 * int(place) + lowest_bit(word)
+    maps.reads[0] += maps.cover_sizes[cover]
+    return -1
+
+
+@subkernel
+def _dense_row(maps: Bitmaps, item: int) -> int:
+    row = item - (len(maps.counts) - len(maps.dense))
+    guest = maps.guest[0]
+    if row <= 0 and guest != item:
+        if guest >= 0:
+            for cell in range(maps.starts[guest], maps.starts[guest + 1]):
+                maps.dense[0, maps.places[cell]] = 0
+        for cell in range(maps.starts[item], maps.starts[item + 1]):
+            maps.dense[0, maps.places[cell]] = maps.words[cell]
+        maps.guest[0] = item
+        maps.reads[0] += maps.starts[item + 1] - maps.starts[item]
+    return max(row, 0)
