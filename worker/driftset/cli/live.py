@@ -42,14 +42,14 @@ class LiveView:
             self._stream = result.stream
         if result.stream != self._stream:
             return
-        match replace(self._selection, top=None).of(result):
-            case Snapshot() as snapshot:
-                self._snapshot = snapshot
-            case Drift() as drift:
-                self._drift = drift
+        match result:
+            case Snapshot():
+                self._snapshot = result
+            case Drift():
+                self._drift = result
                 self._drifts += 1
-            case Mining() as mining:
-                self._mining = replace(mining, rules=Rules())
+            case Mining():
+                self._mining = replace(result, rules=Rules())
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         height = console.height - 3
@@ -74,7 +74,9 @@ class LiveView:
         if snapshot is None:
             return Group(Text("Waiting for the first snapshot…", "dim"))
         rows = height - _SNAPSHOT_FRAME
-        return self._layout((rows - _RULES_FRAME) // 2 if snapshot.rules else rows).of(snapshot)
+        if snapshot.rules and rows >= 3 * _RULES_FRAME:
+            return self._layout((rows - _RULES_FRAME) // 2).of(snapshot)
+        return self._layout(rows).of(replace(snapshot, rules=Rules()))
 
     def _events(self, height: int) -> Group:
         drift, mining = self._drift, self._mining
@@ -87,7 +89,8 @@ class LiveView:
         return Group(layout.of(drift), Text(), layout.of(mining))
 
     def _layout(self, rows: int) -> Layout:
-        return Layout(max(1, min(rows, self._selection.top or rows)), clipped=True)
+        top = max(1, min(rows, self._selection.top or rows))
+        return Layout(replace(self._selection, top=top), clipped=True)
 
 
 @contextmanager

@@ -31,35 +31,36 @@ Cells = tuple[str | Text, ...]
 
 
 def print_tables(result: Message | Comparison, selection: Selection) -> None:
-    selected = replace(selection, top=None).of(result)
-    get_console().print(Layout(selection.top or DEFAULT_TOP).of(selected), "")
+    layout = Layout(selection)
+    get_console().print(layout.of(result), "")
 
 
 class Layout:
-    """Lays out the first `top` rows of each table. If `clipped`, a row takes one line."""
+    """Lays out the selected rows of a result. If `clipped`, a row takes one line."""
 
-    def __init__(self, top: int, *, clipped: bool = False) -> None:
-        self._top = top
+    def __init__(self, selection: Selection, *, clipped: bool = False) -> None:
+        self._filter = replace(selection, top=None)
+        self._top = selection.top or DEFAULT_TOP
         self._clipped = clipped
         self._overflow: OverflowMethod = "ellipsis" if clipped else "fold"
 
     def of(self, result: Message | Comparison) -> Group:
         match result:
             case Snapshot():
-                return Group(*self._snapshot(result))
+                return Group(*self._snapshot(self._filter.of(result), len(result.itemsets)))
             case Drift():
                 return Group(*self._drift(result))
             case Mining():
-                return Group(*self._mining(result))
+                return Group(*self._mining(self._filter.of(result), len(result.itemsets)))
             case Comparison():
-                return Group(*self._comparison(result))
+                return Group(*self._comparison(self._filter.of(result)))
 
-    def _snapshot(self, snapshot: Snapshot) -> Iterator[RenderableType]:
+    def _snapshot(self, snapshot: Snapshot, total: int) -> Iterator[RenderableType]:
         facts = [f"position {snapshot.position:,}", f"{snapshot.baskets:,} baskets in the window"]
         if snapshot.time:
             facts.append(f"{snapshot.time:%Y-%m-%d %H:%M:%S %Z}")
         yield self._heading("Snapshot", "cyan", snapshot.stream, facts)
-        found = _counted(len(snapshot.itemsets), "closed itemset")
+        found = _among(len(snapshot.itemsets), total, "closed itemset")
         line = self._line(f"{found} with a count of at least {snapshot.min_count:,}")
         yield line.append(" (raised to fit --max-itemsets)", "yellow") if snapshot.limited else line
         most = next(iter(snapshot.itemsets.counts.values()), 1)
@@ -83,12 +84,12 @@ class Layout:
         )
         yield from self._table(("itemset", "before", "after", "p"), rows, len(drift.changes))
 
-    def _mining(self, mining: Mining) -> Iterator[RenderableType]:
+    def _mining(self, mining: Mining, total: int) -> Iterator[RenderableType]:
         facts = [f"baskets {mining.start:,} to {mining.end:,}", _TRIGGERS[mining.trigger]]
         yield self._heading("Genetic search", "magenta", mining.stream, facts)
         ending = "converged" if mining.stopped == "converged" else "budget spent"
         yield self._line(
-            f"{_counted(len(mining.itemsets), 'itemset')} with a count of at least "
+            f"{_among(len(mining.itemsets), total, 'itemset')} with a count of at least "
             f"{mining.min_count:,}{'' if mining.exhaustive else ', perhaps not all'}; "
             f"{ending} after {_counted(mining.generations, 'generation')}"
         )
@@ -173,6 +174,10 @@ def _count(count: int | None) -> str:
 
 def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _among(selected: int, total: int, noun: str) -> str:
+    return f"{selected:,} of " * (selected < total) + _counted(total, noun)
 
 
 def _percent(share: float) -> str:

@@ -106,6 +106,8 @@ class Tail:
         """Made on first use, as it starts to fetch at once."""
         group = {"group.id": f"{self._connection.app}.reader"}  # required, but never joined
         consumer = Consumer(confluent_config(self._connection) | _CONSUMER | group)
+        with suppress(KafkaException):  # not knowing the leaders costs `assign` half a second
+            consumer.list_topics(self._topic, timeout=1)
         starts = self._next.items()
         consumer.assign(
             [TopicPartition(self._topic, p, at or OFFSET_BEGINNING) for p, at in starts]

@@ -3,12 +3,13 @@
 import asyncio
 import errno
 import socket
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
+from threading import Event, Thread
 
 import msgspec
 from aiohttp import web
@@ -34,21 +35,16 @@ _ROUND_SECONDS = 1
 @contextmanager
 def serve(connection: ConnectionSettings, settings: DashboardSettings) -> Iterator[str]:
     """Run the dashboard in the background, and give its address."""
-    board, stop = Board(connection.app), threading.Event()
+    board = Board(connection.app)
     with (
         Reader(connection, start="earliest", timeout=5) as reader,
         serve_board(board, settings) as url,
+        _in_background(partial(_follow, reader, board)),
     ):
-        follower = threading.Thread(target=_follow, args=(reader, board, stop), daemon=True)
-        follower.start()
-        try:
-            yield url
-        finally:
-            stop.set()
-            follower.join()
+        yield url
 
 
-def _follow(reader: Reader, board: Board, stop: threading.Event) -> None:
+def _follow(reader: Reader, board: Board, stop: Event) -> None:
     """Take every snapshot for the chart's sake, but never stay more than a round behind."""
     while not stop.is_set():
         try:
@@ -64,21 +60,33 @@ def _follow(reader: Reader, board: Board, stop: threading.Event) -> None:
 
 @contextmanager
 def serve_board(board: Board, settings: DashboardSettings) -> Iterator[str]:
-    with _listen(settings) as listener, asyncio.Runner() as runner:
+    with _listen(settings) as listener:
         host, port, *_ = listener.getsockname()
         application = _application(board, private=ip_address(host).is_loopback)
-        server = web.AppRunner(application, access_log=None, shutdown_timeout=1)
-        runner.run(server.setup())
-        runner.run(web.SockSite(server, listener).start())
-        loop = runner.get_loop()
-        thread = threading.Thread(target=loop.run_forever, daemon=True)
-        thread.start()
-        try:
+        with _in_background(lambda stop: asyncio.run(_run(application, listener, stop))):
             yield f"http://{f'[{host}]' if ':' in host else host}:{port}/"
-        finally:
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            runner.run(server.cleanup())
+
+
+async def _run(application: web.Application, listener: socket.socket, stop: Event) -> None:
+    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    await web.SockSite(runner, listener).start()
+    while not stop.is_set():
+        await asyncio.sleep(0.1)
+    await runner.cleanup()
+
+
+@contextmanager
+def _in_background(work: Callable[[Event], None]) -> Iterator[None]:
+    """Run `work` in a thread, and at the end set its event and wait for it."""
+    stop = Event()
+    thread = Thread(target=work, args=[stop], daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def _listen(settings: DashboardSettings) -> socket.socket:

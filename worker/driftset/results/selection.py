@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from msgspec import structs
 
@@ -13,6 +13,7 @@ from driftset.results.messages import Drift, Message, Mining, Snapshot
 from driftset.results.rules import Rules
 
 Row = TypeVar("Row")
+Result = TypeVar("Result", bound=Message | Comparison)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Selection:
     min_size: int = 1
     containing: frozenset[str] = frozenset()
 
-    def rows(self, rows: Iterable[Row], items_of: Callable[[Row], Items]) -> list[Row]:
+    def _rows(self, rows: Iterable[Row], items_of: Callable[[Row], Items]) -> list[Row]:
         def admitted(row: Row) -> bool:
             items = items_of(row)
             return len(items) >= self.min_size and all(map(items.__contains__, self.containing))
@@ -35,18 +36,21 @@ class Selection:
             rows = filter(admitted, rows)
         return list(islice(rows, self.top))
 
-    def of(self, message: Message | Comparison) -> Message | Comparison:
-        """The message with only the selected rows."""
-        if self == Selection() or isinstance(message, Drift):
+    def of(self, result: Result) -> Result:
+        """The result with only the selected rows."""
+        return result if self == Selection() else cast(Result, self._cut(result))
+
+    def _cut(self, message: Message | Comparison) -> Message | Comparison:
+        if isinstance(message, Drift):
             return message
         if isinstance(message, Comparison):
-            differences = self.rows(message.differences, lambda row: row.items)
+            differences = self._rows(message.differences, lambda row: row.items)
             return structs.replace(message, differences=differences)
-        rules = Rules(self.rows(message.rules, lambda rule: rule.antecedents + rule.consequents))
+        rules = Rules(self._rows(message.rules, lambda rule: rule.antecedents + rule.consequents))
         rules.limited = message.rules.limited
         match message:
             case Snapshot(itemsets=itemsets):
-                counts = dict(self.rows(itemsets.counts.items(), lambda entry: entry[0]))
+                counts = dict(self._rows(itemsets.counts.items(), lambda entry: entry[0]))
                 return replace(message, itemsets=replace(itemsets, counts=counts), rules=rules)
             case Mining(itemsets=found):
-                return replace(message, itemsets=self.rows(found, lambda r: r.items), rules=rules)
+                return replace(message, itemsets=self._rows(found, lambda r: r.items), rules=rules)

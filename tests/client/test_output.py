@@ -1,0 +1,138 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from click.testing import CliRunner
+from rich.console import Console
+
+from driftset.cli import driftset
+from driftset.cli.live import LiveView
+from driftset.cli.output import printer
+from driftset.errors import SettingsError
+from driftset.results import wire
+from driftset.results.selection import Selection
+from driftset.settings.output import OutputSettings
+from tests.results.samples import closed_itemsets, drift, mining, snapshot
+
+SHOP = snapshot(counts={("bread",): 9, ("milk",): 8, ("bread", "milk"): 7, ("ice", "milk"): 3})
+
+
+@pytest.fixture
+def printed(capsys):
+    def run(*results, **options):
+        with printer(OutputSettings(**options)) as show:
+            for result in results:
+                show(result)
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_json_lines_are_the_whole_messages(printed):
+    messages = [snapshot(rows=50), drift(), mining()]
+    lines = printed(*messages, json=True).splitlines()
+    assert [wire.decode(line.encode()) for line in lines] == messages
+
+
+@pytest.mark.parametrize(
+    ("options", "itemsets", "rules"),
+    [
+        ({"top": 1}, ["bread"], 1),
+        ({"min_size": 2}, ["bread milk", "ice milk"], 1),
+        ({"min_size": 3}, [], 0),
+        ({"containing": ["ice"]}, ["ice milk"], 0),
+        ({"containing": ["milk", " bread"]}, ["bread milk"], 1),
+        ({"containing": ["milk"], "min_size": 2, "top": 1}, ["bread milk"], 1),
+    ],
+)
+def test_filters_apply_before_the_top_is_taken(printed, options, itemsets, rules):
+    shown = json.loads(printed(SHOP, json=True, **options))
+    assert [" ".join(row["items"]) for row in shown["itemsets"]] == itemsets
+    assert len(shown["rules"]) == rules
+
+
+def test_a_table_says_how_many_rows_it_leaves_out(printed):
+    text = printed(snapshot(rows=1_500))
+    assert "1,500 closed itemsets" in text
+    assert text.count("item 0") == 20
+    assert "and 1,480 more" in text
+    assert "more" not in printed(snapshot(rows=30), top=30)
+    assert "1 of 4 closed itemsets" in printed(SHOP, containing=["ice"])
+
+
+def test_tables_say_when_a_result_is_not_all(printed):
+    assert "--max-itemsets" in printed(replace(SHOP, itemsets=replace(SHOP.itemsets, limited=True)))
+    assert "perhaps not all" in printed(mining())
+
+
+@pytest.mark.parametrize("form", [{}, {"json": True}, {"csv": True}])
+def test_names_reach_a_terminal_as_text(printed, capsys, monkeypatch, form):
+    name = "[bold]:tea:\x1b[2J\x9b\x07"
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: bool(form))
+    text = printed(snapshot(stream=name, counts={(name,): 2}), drift(items=(name,)), **form)
+    assert text.count("[bold]:tea:") >= 3
+    assert not set(text) & set("\x1b\x9b\x07")
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@x", "\t=1", "007", "1-2", 'é,"\n;=1'])
+def test_a_spreadsheet_finds_only_text_where_names_are(printed, name):
+    text = printed(
+        snapshot(stream=name, counts={(name, "z"): 2}), drift(), mining(rows=1), csv=True
+    )
+    assert text.startswith("\ufefftype,")
+    rows = list(csv.DictReader(io.StringIO(text[1:])))
+    assert [row["type"] for row in rows] == ["itemset", "rule", "drift", "drift", "mined itemset"]
+    assert json.loads(rows[0]["items"]) == [name, "z"]
+    assert rows[0]["stream"][0] in "'é"
+    assert (rows[0]["count"], rows[1]["consequents"], rows[1]["lift"]) == ("2", '["milk"]', "2.0")
+
+
+def test_json_and_csv_exclude_each_other():
+    with pytest.raises(SettingsError, match="not both"):
+        OutputSettings(json=True, csv=True)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (100, 50), (160, 30), (60, 22)])
+def test_the_live_view_fits_the_terminal(size):
+    view = LiveView(Selection(), "a note")
+    for message in snapshot(rows=500), drift(), mining(rows=500):
+        view.show(message)
+    console = Console(width=size[0], height=size[1], file=io.StringIO())
+    console.print(view)
+    text = console.file.getvalue()
+    assert len(text.splitlines()) <= size[1]
+    assert all(word in text for word in ("item 000000", "ice, lime", "mixer 0", "a note"))
+
+
+def test_watch_changes_tells_no_longer_frequent_from_no_longer_closed(topics):
+    windows = [["a", "ab", "c"], ["a", "ab", "c"], ["ab", "ab"]]
+    topics.publish(
+        *(replace(snapshot(n), itemsets=closed_itemsets(w)) for n, w in enumerate(windows))
+    )
+
+    def watch(*flags):
+        arguments = ["watch", *topics.flags, "--once", "--start=earliest", "--changes", *flags]
+        return CliRunner().invoke(driftset, arguments, catch_exceptions=False).stdout
+
+    first, changes = map(json.loads, watch("--json").splitlines())
+    assert (first["type"], changes["type"], changes["since"]) == ("snapshot", "changes", 1)
+    assert [list(row.values()) for row in changes["differences"]] == [
+        ["no longer closed", ["a"], 2, 2],
+        ["no longer frequent", ["c"], 1, None],
+        ["recounted", ["a", "b"], 1, 2],
+    ]
+    assert "1 no longer closed, 1 no longer frequent, 1 recounted" in watch()
+    assert 'no longer frequent,all,1,2,"[""c""]"' in watch("--csv")
+
+
+@pytest.mark.parametrize("form", ["--json", "--top=5000"])
+def test_a_closed_pipe_is_no_traceback(topics, form):
+    topics.publish(snapshot())
+    command = [sys.executable, "-m", "driftset", "watch", *topics.flags, form]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
+        watch.stdout.close()
+        assert watch.stderr.read() == b""
