@@ -1,33 +1,33 @@
 """Just enough of a Schema Registry to serve schemas on loopback."""
 
-import io
 import json
 import threading
+from collections.abc import Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
 
-import fastavro
 
-
-class RegistryServer:
-    def __init__(self):
-        self.pages = {}
+class RegistryServer(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pages: dict[str, dict[str, Any]] = {}
         self.requests = 0
-        self.failure = None
+        self.failure: int | str | None = None
         """An HTTP status with which to answer everything, or "hang up"."""
-        self.authorization = None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.registry = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.authorization: str | None = None
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
 
-    def register(self, kind, schema, subject="orders", references=()):
+    def register(
+        self, kind: str, schema: Any, subject: str = "orders", references: Sequence[str] = ()
+    ) -> bytes:
         """The header of the records that are written with this schema."""
         schema_id = len(self.pages) + 1
         page = {
@@ -45,15 +45,17 @@ class RegistryServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        registry = self.server.registry
+    server: RegistryServer
+
+    def do_GET(self) -> None:
+        registry = self.server
         registry.requests += 1
         path, _, query = self.path.partition("?")
         if registry.failure == "hang up":
             return
         status, page = 200, registry.pages.get(path)
         if registry.failure:
-            status, page = registry.failure, {"error_code": registry.failure, "message": "no"}
+            status, page = int(registry.failure), {"error_code": registry.failure, "message": "no"}
         elif self.headers["Authorization"] != registry.authorization:
             status, page = 401, {"error_code": 401, "message": "Unauthorized"}
         elif page is None:
@@ -65,11 +67,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(page).encode())
 
-    def log_message(self, *_):
+    def log_message(self, *_: Any) -> None:
         pass
-
-
-def avro(schema, record):
-    payload = io.BytesIO()
-    fastavro.schemaless_writer(payload, schema, record)
-    return payload.getvalue()

@@ -1,11 +1,11 @@
 """Options that say how records and files become baskets."""
 
 import io
-from datetime import timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
 
+from driftset.batch import MAX_CLOCK_LEAD
 from driftset.settings.base import Duration, Settings
 
 KAFKA_KEY = "@key"
@@ -60,14 +60,15 @@ class InputSettings(Settings):
     time_format: TimeFormat = "auto"
     """Settles times that can be read in two ways: the order in 01/02/2026, or a number's unit."""
 
-    max_future: Duration = timedelta(days=1)
+    max_future: Duration = MAX_CLOCK_LEAD
     """How far ahead of the clock a basket's time may be in a time window."""
 
     exclude: tuple[str, ...] = Field((), title="GLOB")
     """Items to leave out, such as 'bag*' or 'level=info'."""
 
     max_streams: int = Field(10_000, ge=1)
-    """The most streams; a basket that would open another one is bad input."""
+    """The most streams, in a worker for each of its --partitions. A basket that would open another
+    one is bad input."""
 
     schema_registry: Annotated[str, AfterValidator(_check_url)] | None = Field(None, title="URL")
     """A Confluent Schema Registry, for Avro, Protobuf and JSON Schema records."""
