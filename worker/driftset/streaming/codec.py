@@ -1,0 +1,66 @@
+"""The stored form of packs, jobs, checkpoints and control records.
+
+A value is `DRFT`, the format as two big-endian bytes, and MessagePack. Extension type 1 is a NumPy
+array: MessagePack of `[dtype, stored dtype, shape, bytes]`.
+"""
+
+from typing import Any
+
+import numpy as np
+from msgspec import msgpack
+
+from driftset.batch import State
+from driftset.errors import DriftsetError
+
+FORMAT = 1
+MAX_RECORD_BYTES = 900_000  # brokers take 1 MiB by default
+
+_MAGIC = b"DRFT"
+_HEADER_BYTES = len(_MAGIC) + 2
+_ARRAY = 1
+
+
+class NewerFormatError(DriftsetError):
+    """What a later release has stored must be left alone."""
+
+
+class MalformedError(ValueError):
+    """Bytes that no release has written."""
+
+
+def encode(state: State) -> bytes:
+    return _MAGIC + FORMAT.to_bytes(2) + msgpack.encode(state, enc_hook=_encode_numpy)
+
+
+def decode(value: bytes) -> State:
+    if not value.startswith(_MAGIC):
+        raise MalformedError("it was not written by driftset")
+    if (found := int.from_bytes(value[len(_MAGIC) : _HEADER_BYTES])) > FORMAT:
+        raise NewerFormatError(
+            f"the stored state has format {found}, and this release reads up to {FORMAT}: "
+            "upgrade driftset, or use another --app"
+        )
+    try:
+        return msgpack.decode(memoryview(value)[_HEADER_BYTES:], type=dict, ext_hook=_decode_array)
+    except (TypeError, ValueError) as error:
+        raise MalformedError(str(error)) from error
+
+
+def chunks_of(value: bytes) -> list[bytes]:
+    """Pieces that each fit in a record."""
+    return [value[at : at + MAX_RECORD_BYTES] for at in range(0, len(value), MAX_RECORD_BYTES)]
+
+
+def _encode_numpy(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    stored = value.dtype
+    if stored.kind in "iu" and value.size and value.min() >= 0:
+        stored = np.min_scalar_type(value.max())
+    fields = [value.dtype.str, stored.str, value.shape, value.astype(stored, copy=False).tobytes()]
+    return msgpack.Ext(_ARRAY, msgpack.encode(fields))
+
+
+def _decode_array(_: int, data: memoryview) -> Any:
+    dtype, stored, shape, cells = msgpack.decode(data)
+    return np.frombuffer(cells, stored).astype(dtype).reshape(shape)

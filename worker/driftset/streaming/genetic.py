@@ -1,0 +1,117 @@
+"""The GA agent: from jobs to mining results."""
+
+import asyncio
+import logging
+from typing import Any
+
+from driftset.genetic.search import run_job
+from driftset.results import wire
+from driftset.streaming import codec, metrics
+from driftset.streaming.config import Config
+from driftset.streaming.control import Origin
+from driftset.streaming.driver import App
+from driftset.streaming.jobs import JobQueue, Order
+from driftset.streaming.records import Writer
+from driftset.streaming.watchdog import Watchdog
+
+TICK = 0.1  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class Searcher:
+    """The agent only files the jobs, so it sees at once which are superseded. A thread mines."""
+
+    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
+        self._app = app
+        self._config = config
+        self._origin = origin
+        self._watchdog = watchdog
+        self._writer = Writer(config.connection)
+        self._queues: dict[int, JobQueue] = {}
+        self._generation = -1
+        self._ended = asyncio.Event()
+        app.add_agent("genetic", app.input, self._agent)
+        app.when_assigned(self._resume)
+        app.spawn(self._search_in_turn())
+        self._beat()
+
+    @property
+    def ready(self) -> bool:
+        return self._app.is_in(self._generation) and not self._app.closing
+
+    async def drained(self) -> None:
+        """The search in hand is given up: its job is still in the topic."""
+        await self._ended.wait()
+
+    async def _agent(self, chunks: Any) -> None:
+        async for event in chunks.events():
+            record = event.message
+            if not self.ready:
+                continue
+            try:
+                queue = self._queues[record.partition]
+                queue.add(record.offset, record.timestamp, record.key, record.value)
+            except ValueError as error:
+                log.error("passing over a record in the job topic: %s", error)
+
+    async def _resume(self) -> None:
+        app, generation = self._app, self._app.rebalancing_count
+        spans, committed = await app.spans(), await app.committed_offsets()
+        if not app.is_in(generation):
+            return
+        kept, self._queues = self._queues, {}
+        for number, span in spans.items():
+            start = committed.get(number) or 0
+            if start < span.start:
+                log.warning("jobs in partition %d were deleted before they were run", number)
+            start = start if span.start <= start <= span.stop else span.start
+            queue = kept.get(number)
+            current = queue is not None and start <= queue.done_below() <= span.stop
+            self._queues[number] = kept[number] if current else JobQueue(self._origin.epoch, start)
+        self._generation = generation
+        await app.read_from({p: queue.next_offset for p, queue in self._queues.items()}, generation)
+
+    async def _search_in_turn(self) -> None:
+        committed: dict[int, int] = {}
+        while not self._app.closing:
+            busy = False
+            for number, queue in self._queues.items():
+                if self.ready and (order := queue.start()):
+                    busy = True
+                    if await asyncio.to_thread(self._search, number, queue, order):
+                        queue.finish()
+            if self._app.is_in(self._generation):
+                self._beat()
+                metrics.LAG.labels("genetic").set(sum(map(len, self._queues.values())))
+                offsets = {number: queue.done_below() for number, queue in self._queues.items()}
+                if offsets != committed:
+                    await self._app.commit_offsets(committed := offsets)
+            if not busy:
+                await asyncio.sleep(TICK)
+        self._ended.set()
+
+    def _search(self, partition: int, queue: JobQueue, order: Order) -> bool:
+        """Run a job and store its result. False if it was given up."""
+
+        def cancelled() -> bool:
+            self._beat()
+            return self._app.closing or self._queues.get(partition) is not queue
+
+        try:
+            job, mining = order.load()
+        except (ValueError, KeyError, TypeError) as error:
+            log.error("passing over a job that cannot be read: %s", error)
+            return True
+        with metrics.GA_SECONDS.time():
+            result = run_job(job, mining, self._config.genetic, cancelled)
+        if result is None:
+            return False
+        for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):
+            key = wire.record_key(result, part)
+            self._writer.send(self._config.names.mining, partition, key, value)
+        self._writer.confirm()
+        return True
+
+    def _beat(self) -> None:
+        self._watchdog.beat("genetic agent")

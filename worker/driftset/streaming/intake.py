@@ -1,0 +1,162 @@
+"""The intake agent: from input records to packs and dead letters."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator
+from itertools import count, zip_longest
+from typing import Any
+
+import numpy as np
+from confluent_kafka import Message
+
+from driftset.baskets.decoded import Decoded
+from driftset.baskets.records import RecordDecoder, RegistryUnavailable
+from driftset.kafka.names import partition_of
+from driftset.streaming import metrics
+from driftset.streaming.codec import MAX_RECORD_BYTES
+from driftset.streaming.config import Config
+from driftset.streaming.control import Control
+from driftset.streaming.dead_letters import DeadLetters, Letter
+from driftset.streaming.driver import App, Feed
+from driftset.streaming.merge import Records
+from driftset.streaming.pack import Pack
+from driftset.streaming.records import Writer
+from driftset.streaming.source import Input
+from driftset.streaming.watchdog import Watchdog
+
+COMMIT_EVERY = 1  # seconds
+REGISTRY_RETRY = 1  # seconds
+LONG_RUN = 100  # bad records in a row that point to a wrong option
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    """Only the worker that owns the first pack partition reads, so that there is one order.
+
+    Two readers at once do no harm: each sends an unbroken sequence, and miners drop the repeats.
+    """
+
+    def __init__(
+        self, app: App, config: Config, control: Control, partitions: int, watchdog: Watchdog
+    ) -> None:
+        self._app = app
+        self._config = config
+        self._control = control
+        self._partitions = partitions
+        self._watchdog = watchdog
+        self._decoder = RecordDecoder(config.input, timed=config.timed)
+        self._writer = Writer(config.connection)
+        self._dead_letters = DeadLetters(self._writer, config.names.dead_letters)
+        self._input: Input | None = None
+        self._next_commit = 0.0
+        self._took_baskets = False
+        self._feed = Feed(app, self._batches)
+        app.add_agent("intake", self._feed, self._agent)
+
+    async def drained(self) -> None:
+        """Wait, once the app is closing, until the batch in hand is stored."""
+        await self._feed.ended.wait()
+
+    async def _agent(self, batches: AsyncIterator[Records]) -> None:
+        async for records in batches:
+            await asyncio.to_thread(self._forward, records)
+
+    async def _batches(self) -> AsyncIterator[Records]:
+        while not self._app.closing:
+            if 0 not in self._app.partitions:
+                await asyncio.to_thread(self._close)
+                self._watchdog.beat("intake")
+                await asyncio.sleep(0.05)
+            elif records := await asyncio.to_thread(self._read):
+                yield records
+        await asyncio.to_thread(self._close)
+
+    def _read(self) -> Records | None:
+        if self._input is None:
+            log.info("reading %s", ", ".join(self._config.topics.topic))
+            self._input = Input(self._config, self._control)
+        elif time.monotonic() > self._next_commit:
+            self._input.commit()
+            self._next_commit = time.monotonic() + COMMIT_EVERY
+        records = self._input.read()
+        metrics.LAG.labels("intake").set(lag := self._input.lag)
+        if records or not lag:
+            self._watchdog.beat("intake")
+        return records
+
+    def _close(self, *, commit: bool = True) -> None:
+        if self._input:
+            if commit:
+                self._input.commit()
+            self._input.close()
+            self._input = None
+            metrics.LAG.labels("intake").set(0)
+
+    def _forward(self, records: Records) -> None:
+        """Return once each record is stored in a pack or as a dead letter."""
+        values: list[Any] = list(map(Message.value, records.messages))
+        if not all(values):
+            records = records.take(np.flatnonzero([value is not None for value in values]))
+            values = [value for value in values if value is not None]
+        if not values:
+            return
+        if (decoded := self._decode(records, values)) is None:
+            self._close(commit=False)
+            return
+
+        self._took_baskets |= len(decoded.baskets) > 0
+        alone = not len(decoded.baskets) and (len(values) >= LONG_RUN or not self._took_baskets)
+        letters = (Letter.of(records.messages[row], reason) for row, reason in decoded.rejected)
+        self._dead_letters.send(letters, alone=alone)
+
+        # One pack a partition is in flight: a pack stored past a lost one would hide it for good.
+        packs = dict(self._packs(records, decoded))
+        for wave in zip_longest(*packs.values()):
+            for partition, value in zip(packs, wave, strict=True):
+                if value:
+                    self._writer.send(self._config.names.packs, partition, None, value)
+            self._writer.confirm()
+        self._writer.confirm()
+
+    def _decode(self, records: Records, values: list[bytes]) -> Decoded | None:
+        """Wait out an outage of the registry. None if this worker stops reading meanwhile."""
+        keys = list(map(Message.key, records.messages)) if self._decoder.needs_keys else None
+        for attempt in count():
+            try:
+                return self._decoder.decode(values, keys, records.timestamps)
+            except RegistryUnavailable as error:
+                if attempt % 30 == 0:
+                    log.warning("intake is paused: %s", error)
+            if self._app.closing or 0 not in self._app.partitions:
+                break
+            self._watchdog.beat("intake")  # a restart would not help
+            time.sleep(REGISTRY_RETRY)
+        return None
+
+    def _packs(self, records: Records, decoded: Decoded) -> Iterator[tuple[int, Iterator[bytes]]]:
+        everything = Pack(
+            decoded.baskets,
+            decoded.streams,
+            decoded.stream_codes,
+            [str(source) for source in records.sources],
+            records.source_codes[decoded.rows],
+            records.offsets[decoded.rows],
+            time=min(int(records.timestamps.max()), time.time_ns() // 1_000_000),
+        )
+        homes = np.array([partition_of(name, self._partitions) for name in decoded.streams], int)
+        partitions = homes[decoded.stream_codes]
+        for partition in np.flatnonzero(np.bincount(partitions)).tolist():
+            yield partition, _encoded(everything.take(np.flatnonzero(partitions == partition)))
+
+
+def _encoded(pack: Pack) -> Iterator[bytes]:
+    """The pack in as many records as it takes. The input's limits let one basket always fit."""
+    value = pack.encode()
+    if len(value) <= MAX_RECORD_BYTES or len(pack) == 1:
+        yield value
+        return
+    pieces = min(len(value) // MAX_RECORD_BYTES + 1, len(pack))
+    for rows in np.array_split(np.arange(len(pack)), pieces):
+        yield from _encoded(pack.take(rows))

@@ -1,0 +1,105 @@
+"""Genetic jobs as records, and the queue in which newer jobs supersede older ones."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import msgspec
+
+from driftset.genetic.job import Job
+from driftset.settings.mining import MiningSettings
+from driftset.streaming import codec
+from driftset.streaming.config import dump_settings, load_settings
+
+ABANDONED_AFTER = 3_600  # seconds by which the topic has moved on past a job that lacks chunks
+
+
+class Label(NamedTuple):
+    """The key of one chunk, as a JSON array. The token keeps two workers' copies apart."""
+
+    stream: str
+    trigger: str
+    epoch: int
+    end: int
+    token: str
+    chunk: int
+    chunks: int
+
+
+def job_records(job: Job, mining: MiningSettings) -> Iterator[tuple[bytes, bytes]]:
+    chunks = codec.chunks_of(codec.encode({"job": job.dump(), "settings": dump_settings(mining)}))
+    token = secrets.token_hex(4)
+    for index, chunk in enumerate(chunks):
+        label = Label(job.stream, job.trigger, job.epoch, job.end, token, index, len(chunks))
+        yield msgspec.json.encode(label), chunk
+
+
+@dataclass(eq=False)
+class Order:
+    """A job whose chunks are arriving or have arrived."""
+
+    label: Label
+    offset: int
+    time: float
+    copies: dict[str, dict[int, bytes]] = field(default_factory=dict)
+    value: bytes | None = None
+
+    def load(self) -> tuple[Job, MiningSettings]:
+        state = codec.decode(self.value or b"")
+        return Job.load(state["job"]), load_settings(MiningSettings, state["settings"])
+
+
+class JobQueue:
+    """The jobs of one partition. A stream has at most one waiting for each trigger."""
+
+    def __init__(self, first_epoch: int, start: int) -> None:
+        self._first_epoch = first_epoch
+        self._waiting: dict[tuple[str, str], Order] = {}
+        self._running: Order | None = None
+        self.next_offset = start
+        self._time = 0.0
+
+    def __len__(self) -> int:
+        return sum(order.value is not None for order in self._waiting.values())
+
+    def add(self, offset: int, time: float, key: bytes | None, chunk: bytes | None) -> None:
+        """Raises ValueError for a record that is no job's, and goes on behind it."""
+        if offset < self.next_offset:
+            return
+        self.next_offset, self._time = offset + 1, time
+        label = msgspec.json.decode(key or b"", type=Label)
+        if label.epoch < self._first_epoch:
+            return
+        slot, rank = label[:2], label[2:4]
+        order = self._waiting.get(slot)
+        if order is None or rank > order.label[2:4]:
+            # Should its writer die halfway, the next owner of the stream sends it again.
+            order = self._waiting[slot] = Order(label, offset, time)
+        if rank == order.label[2:4] and order.value is None:
+            copy = order.copies.setdefault(label.token, {})
+            copy[label.chunk] = chunk or b""
+            if len(copy) == label.chunks:
+                order.value = b"".join(copy[index] for index in sorted(copy))
+                order.copies.clear()
+
+    def start(self) -> Order | None:
+        """The whole job that has waited longest. It is no longer superseded, or none might end."""
+        for slot, order in self._waiting.items():
+            if order.value is not None:
+                self._running = self._waiting.pop(slot)
+                return order
+        return None
+
+    def finish(self) -> None:
+        self._running = None
+
+    def done_below(self) -> int:
+        """The offset at which another worker would have to start."""
+        self._waiting = {
+            slot: order
+            for slot, order in self._waiting.items()
+            if order.value is not None or self._time - order.time < ABANDONED_AFTER
+        }
+        unfinished = filter(None, [*self._waiting.values(), self._running])
+        return min((order.offset for order in unfinished), default=self.next_offset)

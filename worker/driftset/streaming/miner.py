@@ -1,0 +1,195 @@
+"""The miner agent: from packs to state, snapshots, drift events and jobs."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from typing import Any
+
+from faust.types import Message
+
+from driftset.errors import BrokerError
+from driftset.streaming import metrics
+from driftset.streaming.config import Config
+from driftset.streaming.control import WAY_OUT, Origin
+from driftset.streaming.driver import App, StateTable
+from driftset.streaming.loss import report_loss
+from driftset.streaming.partition import Partition
+from driftset.streaming.records import Writer, live_keys
+from driftset.streaming.watchdog import Watchdog
+
+GULP_BYTES = 12_000_000
+TICK = 0.02  # seconds
+REPORT_EVERY = 1  # seconds
+SNAPSHOT_SHARE = 0.2  # of the time, while packs keep coming
+QUIET_AFTER = 0.25  # seconds without a pack
+
+log = logging.getLogger(__name__)
+
+
+class Miner:
+    """Partitions are worked on in a thread, by one task at a time, and never during a rebalance."""
+
+    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
+        self._app = app
+        self._config = config
+        self._origin = origin
+        self._watchdog = watchdog
+        self._writer = Writer(config.connection)
+        self._table = StateTable(app, config.names.state, self._writer, self._beat)
+        self._partitions: dict[int, Partition] = {}
+        self._turn = asyncio.Lock()
+        self._generation = -1
+        self._last_pack = 0.0
+        app.add_agent("miner", app.input, self._agent)
+        app.on_partitions_revoked.connect(self._pause)
+        app.when_assigned(self._resume)
+        app.spawn(self._publish_regularly())
+        app.spawn(self._report_regularly())
+        self._beat()
+
+    @property
+    def ready(self) -> bool:
+        return self._app.is_in(self._generation) and not self._app.closing
+
+    async def drained(self) -> None:
+        """Finish the packs in hand, once the app is closing, and publish what they changed."""
+        async with self._turn:
+            if self._app.is_in(self._generation):
+                await asyncio.to_thread(self._publish)
+                await self._app.commit_offsets(self._offsets())
+
+    async def _agent(self, packs: Any) -> None:
+        """Take all the packs that are waiting at once, so that small streams get large batches."""
+        gulp: list[Message] = []
+        async for event in packs.events():
+            gulp.append(event.message)
+            size = sum(len(record.value or b"") for record in gulp)
+            if packs.channel.queue.empty() or size > GULP_BYTES:
+                async with self._turn:
+                    current = self._app.consumer_generation_id
+                    if self.ready:
+                        fresh = [record for record in gulp if record.generation_id == current]
+                        await self._work(self._take, fresh)
+                gulp = []
+
+    async def _work(self, step: Any, *arguments: Any) -> Any:
+        try:
+            return await asyncio.to_thread(step, *arguments)
+        except Exception:
+            self._generation = -1  # before the next task's turn: a shard may be half changed
+            self._app.closing = True
+            raise
+
+    def _take(self, records: list[Message]) -> None:
+        gulps: defaultdict[int, list[bytes]] = defaultdict(list)
+        for record in records:
+            partition, gulp = self._partitions[record.partition], gulps[record.partition]
+            expected = partition.shard.offset + len(gulp)
+            if record.offset > expected:
+                partition.take(gulp)
+                gulp.clear()
+                self._skip_lost(partition, record.offset)
+            if record.offset >= expected:
+                gulp.append(record.value or b"")
+        for number, gulp in gulps.items():
+            self._partitions[number].take(gulp)
+            self._beat()
+        self._last_pack = time.monotonic()
+
+    def _skip_lost(self, partition: Partition, start: int) -> None:
+        topic, needed = self._config.names.packs, partition.shard.offset
+        report_loss(topic, partition.number, needed, start, self._config.worker)
+        partition.skip_to(start)
+
+    async def _pause(self, *_: object, **__: object) -> None:
+        async with self._turn:  # the step in hand ends before the group moves on
+            self._generation = -1
+
+    async def _resume(self) -> None:
+        app, generation = self._app, self._app.rebalancing_count
+        async with self._turn:
+            if not app.is_in(generation) or app.closing:
+                return
+            spans = await app.spans()
+            await self._work(self._recover, spans)
+            self._generation = generation
+        await app.read_from(self._offsets(), generation)
+        metrics.RECOVERY_SECONDS.observe(time.monotonic() - app.assigned_at)
+        log.info("mining partitions %s", ", ".join(map(str, sorted(spans))) or "(none)")
+        await self._adopt_stale_snapshots()
+
+    def _recover(self, spans: dict[int, range]) -> None:
+        self._table.keep_only(set(spans))
+        for number in list(self._partitions):
+            if number not in spans or not self._partitions[number].is_current():
+                metrics.forget_streams(self._partitions.pop(number).shard.pipelines)
+        for number, span in spans.items():
+            if number not in self._partitions:
+                self._partitions[number] = Partition(
+                    number, self._config, self._origin, self._table, self._writer
+                )
+            partition = self._partitions[number]
+            if partition.shard.offset < span.start:
+                self._skip_lost(partition, span.start)
+            elif partition.shard.offset > span.stop:
+                raise BrokerError(
+                    f"{self._config.names.packs} partition {number} ends at offset {span.stop}, "
+                    f"but the state has reached {partition.shard.offset}: {WAY_OUT}"
+                )
+            self._beat()
+
+    async def _adopt_stale_snapshots(self) -> None:
+        """Find the keys that a crash, or a worker that had lost its partition, left undeleted."""
+        config = self._config
+        for partition in list(self._partitions.values()):
+            if not self.ready:
+                return
+            where = config.names.itemsets, partition.number
+            keys = await asyncio.to_thread(live_keys, config.connection, *where)
+            async with self._turn:
+                partition.snapshots.adopt(keys)
+
+    async def _publish_regularly(self) -> None:
+        interval = self._config.worker.interval.total_seconds()
+        while not self._app.closing:
+            if not (self.ready and any(p.has_news for p in self._partitions.values())):
+                await asyncio.sleep(min(TICK, interval))
+                continue
+            async with self._turn:
+                started = time.monotonic()
+                spent = await self._work(self._publish) if self.ready else 0
+            await asyncio.sleep(started + interval - time.monotonic())
+            rested = started + spent / SNAPSHOT_SHARE
+            while time.monotonic() < min(rested, self._last_pack + QUIET_AFTER):
+                await asyncio.sleep(TICK)
+
+    def _publish(self) -> float:
+        """Give the CPU time that it took."""
+        started = time.thread_time()
+        for partition in self._partitions.values():
+            if partition.has_news:
+                partition.publish()
+                self._beat()
+        self._writer.confirm()
+        return time.thread_time() - started
+
+    async def _report_regularly(self) -> None:
+        """The committed offsets only serve tools that show lag: the state says where to go on."""
+        committed: dict[int, int] = {}
+        while not self._app.closing:
+            await asyncio.sleep(REPORT_EVERY)
+            if self.ready:
+                offsets = self._offsets()
+                lag = sum(max(0, self._app.end_of(p) - offset) for p, offset in offsets.items())
+                metrics.LAG.labels("miner").set(lag)
+                if not lag and not self._turn.locked():
+                    self._beat()
+                if offsets != committed:
+                    await self._app.commit_offsets(committed := offsets)
+
+    def _offsets(self) -> dict[int, int]:
+        return {number: partition.shard.offset for number, partition in self._partitions.items()}
+
+    def _beat(self) -> None:
+        self._watchdog.beat("miner")

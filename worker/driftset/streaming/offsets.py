@@ -1,0 +1,81 @@
+"""What the brokers know of partitions: where they start and end, and which topic they are of."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cache
+
+from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from driftset.kafka.connection import connect
+from driftset.kafka.embedded import is_embedded
+from driftset.settings.connection import ConnectionSettings
+
+PATIENCE = 5  # seconds
+
+
+@dataclass(frozen=True, order=True)
+class Source:
+    """A partition. The topic's id tells it from one of a deleted topic with the same name."""
+
+    topic: str
+    partition: int
+    topic_id: str
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.partition}/{self.topic_id}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Source":
+        topic, partition, topic_id = text.split("/", 2)
+        return cls(topic, int(partition), topic_id)
+
+
+class Surveyor:
+    """Questions raise `KafkaException` while a topic is missing or its brokers are down."""
+
+    def __init__(self, connection: ConnectionSettings) -> None:
+        self._admin, self._embedded = _client(connection)
+
+    def sources(self, topics: Iterable[str]) -> list[Source]:
+        names = sorted(set(topics))
+        self._admin.poll(0)  # hands over the client's log lines, which would otherwise pile up
+        if self._embedded:  # it tells no ids, and deletes no topics
+            found = self._admin.list_topics(timeout=PATIENCE).topics
+            return [Source(name, n, "") for name in names for n in sorted(found[name].partitions)]
+        answers = self._admin.describe_topics(TopicCollection(names), request_timeout=PATIENCE)
+        return sorted(
+            Source(topic.name, partition.id, str(topic.topic_id))
+            for topic in (answer.result() for answer in answers.values())
+            for partition in topic.partitions
+        )
+
+    def exists(self, source: Source) -> bool:
+        """False, too, if the brokers do not say."""
+        try:
+            return source in self.sources([source.topic])
+        except KafkaException:
+            return False
+
+    def starts(self, sources: Collection[Source]) -> list[int]:
+        return self._offsets(sources, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
+    def ends(self, sources: Collection[Source]) -> list[int]:
+        """The offset after the last record that a reader of committed records can get."""
+        return self._offsets(sources, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def _offsets(self, sources: Collection[Source], spec: OffsetSpec) -> list[int]:
+        asked = [TopicPartition(source.topic, source.partition) for source in sources]
+        answers = self._admin.list_offsets(
+            dict.fromkeys(asked, spec),
+            isolation_level=IsolationLevel.READ_COMMITTED,
+            request_timeout=PATIENCE,
+        )
+        return [answers[partition].result().offset for partition in asked]
+
+
+@cache
+def _client(connection: ConnectionSettings) -> tuple[AdminClient, bool]:
+    """Made once, at the start, so that a later outage is waited out."""
+    admin, cluster = connect(connection)
+    return admin, is_embedded(cluster)

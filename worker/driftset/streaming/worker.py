@@ -1,0 +1,121 @@
+"""Starts the agents of a worker, and ends them on a signal or at the first failure."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from confluent_kafka import KafkaException
+
+from driftset import pipeline
+from driftset.errors import BrokerError
+from driftset.genetic import search
+from driftset.kafka.connection import check_reachable
+from driftset.kafka.embedded import is_embedded
+from driftset.settings.observability import HttpSettings
+from driftset.streaming.config import Config
+from driftset.streaming.control import Control
+from driftset.streaming.driver import App
+from driftset.streaming.genetic import Searcher
+from driftset.streaming.health import HealthServer
+from driftset.streaming.intake import Intake
+from driftset.streaming.miner import Miner
+from driftset.streaming.offsets import Surveyor
+from driftset.streaming.topics import prepare_topics
+from driftset.streaming.watchdog import Watchdog, exit_within
+
+LEAVING_SECONDS = 5
+GRACE_SECONDS = 25  # Kubernetes waits for 30
+EMBEDDED_SESSION = timedelta(seconds=3)
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._apps: list[App] = []
+        self._members: list[Miner | Searcher] = []
+        self._intake: Intake | None = None
+
+    def run(self, http: HttpSettings) -> None:
+        """Return after SIGTERM or SIGINT. Any failure is raised, and the process must then end."""
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with HealthServer(http, ready=self._ready), suppress(KeyboardInterrupt):
+            try:
+                control, partitions = self._prepare()
+            except KafkaException as error:
+                raise BrokerError(f"cannot start: {error.args[0].str()}") from None
+            asyncio.run(self._serve(control, partitions))
+
+    def _ready(self) -> bool:
+        return bool(self._members) and all(member.ready for member in self._members)
+
+    def _prepare(self) -> tuple[Control, int]:
+        """Do all that can be refused or is slow before any group has to wait for it."""
+        config = self._config
+        if is_embedded(check_reachable(config.connection)):
+            # It holds up every rebalance for about the session timeout.
+            worker = config.worker.model_copy(update={"session_timeout": EMBEDDED_SESSION})
+            self._config = replace(config, worker=worker)
+        partitions = prepare_topics(config)
+        control = Control(config.connection)
+        if config.worker.role != "genetic":
+            control.agree(config, Surveyor(config.connection).sources([config.names.packs]))
+            pipeline.compile_kernels()
+        if config.worker.role != "miner":
+            search.compile_kernels()
+        # Batches make many short-lived objects and no cycles.
+        gc.freeze()
+        gc.set_threshold(200_000, 5, 5)
+        return control, partitions
+
+    async def _serve(self, control: Control, partitions: int) -> None:
+        self._assemble(control, partitions)
+        signalled = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        try:
+            await self._unless_failed(signalled.wait())
+            log.info("stopping")
+            exit_within(GRACE_SECONDS)
+            for app in self._apps:
+                app.closing = True
+            await self._unless_failed(self._drain())
+        finally:
+            exit_within(2 * LEAVING_SECONDS)
+            for app in self._apps:
+                app.closing = True
+            await asyncio.wait([app.leave() for app in self._apps], timeout=LEAVING_SECONDS)
+
+    def _assemble(self, control: Control, partitions: int) -> None:
+        config, origin = self._config, control.origin
+        watchdog = Watchdog(config.worker.stall_timeout)
+        members: list[Miner | Searcher] = []
+        # Two groups, so that genetic workers come and go without a pause in mining.
+        if config.worker.role != "genetic":
+            self._apps.append(app := App("miner", config.names.packs, config))
+            members.append(Miner(app, config, origin, watchdog))
+            self._intake = Intake(app, config, control, partitions, watchdog)
+        if config.worker.role != "miner":
+            self._apps.append(app := App("genetic", config.names.jobs, config))
+            members.append(Searcher(app, config, origin, watchdog))
+        self._members = members
+        for app in self._apps:
+            app.launch()
+
+    async def _drain(self) -> None:
+        for part in filter(None, [self._intake, *self._members]):
+            await part.drained()
+
+    async def _unless_failed(self, work: Awaitable[Any]) -> None:
+        failures = [app.failure for app in self._apps]
+        await asyncio.wait([asyncio.ensure_future(work), *failures], return_when="FIRST_COMPLETED")
+        for failure in failures:
+            if failure.done():
+                failure.result()
