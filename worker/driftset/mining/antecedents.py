@@ -60,10 +60,10 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
     table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
     generators = items[:, None]
 
-    # The generators are `origins` in the table `below`. Without one of its items, each is one of
-    # its `subsets`, which are generators of the level below: for single items, the empty set.
-    below, origins = Extensions(np.zeros_like(items), items, closures), np.arange(len(items))
-    subsets = np.zeros((len(items), 1), np.int64)
+    # `promoted` says which generator each row of the table `below` has become, or -1. Without one
+    # of its items, a generator is one of its `subsets`: for single items, the empty set.
+    below, promoted = Extensions(np.zeros_like(items), items, closures), items
+    subsets = np.zeros((len(items), 1), np.int32)
     while len(generators):
         room -= len(table.item)
         cut = bool(room == 0 or maps.reads[0] > max_reads)
@@ -78,17 +78,20 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
         shrunk = np.searchsorted(
             _keys(below.generator, below.item), _keys(subsets[grown.generator], grown.item[:, None])
         )
-        minimal = (below.closure[shrunk] != grown.closure[:, None]).all(axis=1)
-        parents, last_items, closures = grown.take(np.flatnonzero(minimal))
+        wider = (below.closure[shrunk] != grown.closure[:, None]) & (promoted[shrunk] >= 0)
+        minimal = np.flatnonzero(wider.all(axis=1))
+        parents, last_items, closures = grown.take(minimal)
 
         generators = np.column_stack([generators[parents], last_items])
-        subsets = np.column_stack([np.searchsorted(origins, shrunk[minimal]), parents])
-        below, origins, table = table, rows[minimal], Extensions.blank(room)
+        subsets = np.column_stack([promoted[shrunk[minimal]], parents])
+        promoted = np.full(len(table.item), -1, np.int32)
+        promoted[rows[minimal]] = np.arange(len(minimal))
+        below, table = table, Extensions.blank(room)
         spans = np.searchsorted(below.generator, np.column_stack([parents, parents + 1]))
         table = table.take(slice(_extend(maps, generators, below.item, spans, table, max_reads)))
 
 
-def _keys(generator: Int32s | Int64s, item: Int32s) -> Int64s:
+def _keys(generator: Int32s, item: Int32s) -> Int64s:
     return generator.astype(np.int64) << 32 | item
 
 

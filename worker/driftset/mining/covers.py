@@ -12,11 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftset.batch import Batch, Int32s, Int64s, offsets_of
-from driftset.jit import lowest_bit, popcount, subkernel
+from driftset.jit import Function, _compiled, lowest_bit, popcount
 
 Words = NDArray[np.uint64]
 
 _DENSE_WORDS = 4_000_000
+
+
+def leaf(function: Function) -> Function:
+    """A subkernel that allocates nothing, so it can skip counting references to its arrays."""
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 class Bitmaps(NamedTuple):
@@ -86,7 +91,7 @@ def bitmaps_of(batch: Batch, names: Sequence[str], covers: int) -> Bitmaps:
     )
 
 
-@subkernel
+@leaf
 def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
     """Set a cover to the baskets that hold the item, and count them."""
     start, size = maps.starts[item], maps.starts[item + 1] - maps.starts[item]
@@ -98,7 +103,7 @@ def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
     return int(maps.counts[item])
 
 
-@subkernel
+@leaf
 def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
     """Set cover `target` to the baskets of `source` that hold the item, and count them."""
     row = _dense_row(maps, item)
@@ -115,7 +120,7 @@ def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
     return count
 
 
-@subkernel
+@leaf
 def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
     """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
     row = _dense_row(maps, item)
@@ -130,7 +135,7 @@ def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
     return -1
 
 
-@subkernel
+@leaf
 def _dense_row(maps: Bitmaps, item: int) -> int:
     row = item - (len(maps.counts) - len(maps.dense))
     guest = maps.guest[0]

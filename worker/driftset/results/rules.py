@@ -1,5 +1,6 @@
 """Association rules, with mlxtend's metrics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -23,15 +24,13 @@ class Rule:
 
     @classmethod
     def from_counts(
-        cls,
-        antecedents: Items,
-        consequent: str,
-        count: int,
-        antecedent_count: int,
-        consequent_count: int,
-        baskets: int,
+        cls, antecedents: Items, consequent: str, counts: Sequence[int], baskets: int
     ) -> Self:
-        """Each metric is one division of integers, so equal ratios give equal numbers."""
+        """From the counts of both sides together, of the antecedents and of the consequent.
+
+        Each metric is one division of integers, so equal ratios give equal numbers.
+        """
+        count, antecedent_count, consequent_count = counts
         by_chance = antecedent_count * consequent_count
         misses = antecedent_count - count
         misses_by_chance = antecedent_count * baskets - by_chance

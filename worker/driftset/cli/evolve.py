@@ -1,0 +1,60 @@
+"""`driftset evolve`: the genetic algorithm alone, on a file."""
+
+from collections import defaultdict
+from datetime import timedelta
+
+import click
+
+from driftset.cli.options import command
+from driftset.cli.progress import file_argument, read_with_progress
+from driftset.settings.genetic import GeneticSettings
+from driftset.settings.input import FileSettings, InputSettings
+from driftset.settings.mining import MiningSettings
+from driftset.settings.output import OutputSettings
+
+
+@command
+@file_argument
+@click.option(
+    "--before",
+    type=click.Path(dir_okay=False),
+    help="Earlier baskets, in the same form. The itemsets that changed most since come first.",
+)
+def evolve(
+    file: str,
+    before: str | None,
+    source: InputSettings,
+    files: FileSettings,
+    mining: MiningSettings,
+    genetic: GeneticSettings,
+    output: OutputSettings,
+) -> None:
+    """Search the last window of FILE, or of standard input for -, with the genetic algorithm.
+
+    It seeks the closed itemsets of two or more items whose support is above --min-support times
+    --min-confidence. Every count is exact, but the search may miss itemsets.
+    """
+    from driftset.baskets.decoded import DEFAULT_STREAM
+    from driftset.cli.output import printer
+    from driftset.genetic.search import search_window
+    from driftset.mining.miner import Miner
+
+    def windows(path: str) -> dict[str, Miner]:
+        miners: defaultdict[str, Miner] = defaultdict(lambda: Miner(mining))
+        timed = isinstance(mining.window, timedelta)
+        for decoded in read_with_progress(path, source, files, timed=timed):
+            for stream, baskets in decoded.by_stream():
+                miners[stream].add_batch(baskets)
+        if not miners:
+            click.echo(f"{'The input' if path == file else '--before'} has no baskets.", err=True)
+        return miners or {DEFAULT_STREAM: Miner(mining)}
+
+    earlier, latest = windows(before) if before else {}, windows(file)
+    with printer(output) as show:
+        for stream in sorted(latest):
+            show(search_window(stream, latest[stream], earlier.get(stream), genetic))
+
+    searched, taken = sum(map(len, latest.values())), sum(m.position for m in latest.values())
+    if searched < taken:
+        note = f"Only the last {searched:,} of {taken:,} baskets were searched"
+        click.echo(f"{note}. Raise --window to search more at once.", err=True)

@@ -1,0 +1,185 @@
+"""The matings of Bagui and Stanley's genetic algorithm (J Big Data 7:54, 2020).
+
+Theirs seeks the fittest itemset and hopes to meet the rest. Here the population is the working
+edge of an archive. A mother mates until she bears a duplicate; then she is mutated in every
+promising way, and retires. The search has converged when everyone has.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.genetic.archive import Archive, has_room, new_archive, store, vacancy
+from driftset.genetic.chance import below, happens, new_random
+from driftset.genetic.fitness import closure, viable_cover
+from driftset.genetic.operators import cross_over, lose_gene, promising_genes
+from driftset.genetic.population import (
+    CHANGE,
+    SUPPORT,
+    Population,
+    enter,
+    new_population,
+    retire,
+    tournament,
+)
+from driftset.jit import kernel
+from driftset.mining.covers import Bitmaps, leaf, narrow_cover
+from driftset.settings.genetic import GeneticSettings
+
+# Why `breed` returned.
+PAUSED, CONVERGED, EXHAUSTED = range(3)
+
+# The cells of `Evolution.tally`.
+GENERATIONS, _MATINGS, _SEEDS, _EVALUATIONS = range(4)
+
+_READS_PER_EVALUATION = 500
+
+
+class Evolution(NamedTuple):
+    maps: Bitmaps
+    before: Bitmaps
+    archive: Archive
+    population: Population
+    min_count: int
+    crossover: float
+    mutation: float
+    random: Int64s
+    tally: Int64s
+    # Room to work in, each as long as a bit string.
+    child: Int32s
+    repaired: Int32s
+    hits: Int32s
+    implied: Int32s
+
+
+def new_evolution(
+    maps: Bitmaps,
+    before: Bitmaps,
+    min_count: int,
+    capacity: int,
+    seed: int,
+    settings: GeneticSettings,
+) -> Evolution:
+    bits = len(maps.counts)
+    return Evolution(
+        maps,
+        before,
+        new_archive(capacity),
+        new_population(min(2 ** (bits - 1), settings.population), capacity),
+        min_count,
+        float(settings.crossover),
+        float(settings.mutation),
+        new_random(seed),
+        np.zeros(4, np.int64),
+        *np.zeros((4, bits), np.int32),
+    )
+
+
+@kernel
+def breed(state: Evolution, evaluations: int, generations: int) -> int:
+    """Go on until this many evaluations have been spent in all, unless the search ends first."""
+    tally, population = state.tally, state.population
+    seeds = len(population.members) + len(state.child)
+    while tally[GENERATIONS] < generations and has_room(state.archive, len(state.child)):
+        if tally[_SEEDS] == seeds and population.size[0] == 0:
+            return CONVERGED
+        if _spent(state) >= evaluations:
+            return PAUSED
+
+        # With baskets from before a change, half of all choices go by how much support moved.
+        compare = len(state.before.offsets) > 1 and happens(state.random, 0.5)
+        kind = CHANGE if compare else SUPPORT
+        if tally[_SEEDS] < seeds:
+            place, size = -1, _seed(state)
+        else:
+            place = tournament(population, kind, 1, state.random)
+            size = _mate(state, place, kind)
+
+        cover, count = viable_cover(state.maps, state.child[:size], state.min_count)
+        known = state.archive.size[0]
+        _admit(state, cover, count, kind)
+        if place >= 0 and state.archive.size[0] == known:
+            mother = population.members[place]
+            retire(population, place)
+            _mutate_fully(state, mother, kind)
+    return EXHAUSTED
+
+
+@leaf
+def _spent(state: Evolution) -> int:
+    """Evaluations so far. Long baskets and large windows make them dear, and count on top."""
+    reads = state.maps.reads[0] + state.before.reads[0]
+    return int(state.tally[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
+
+
+@leaf
+def _seed(state: Evolution) -> int:
+    """Real baskets, then each gene alone. Random bits would almost never be frequent."""
+    maps = state.maps
+    seeded = state.tally[_SEEDS] - len(state.population.members)
+    state.tally[_SEEDS] += 1
+    if seeded >= 0:
+        state.child[0] = len(state.child) - 1 - seeded
+        return 1
+    basket = below(state.random, len(maps.offsets) - 1)
+    size = state.child[0] = 0
+    for gene in maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]:
+        state.child[size] = gene
+        size += 1
+    return max(size, 1)
+
+
+@leaf
+def _mate(state: Evolution, place: int, kind: int) -> int:
+    population, random, tally = state.population, state.random, state.tally
+    tally[_MATINGS] += 1
+    if tally[_MATINGS] >= population.size[0]:
+        tally[GENERATIONS], tally[_MATINGS] = tally[GENERATIONS] + 1, 0
+
+    mother = father = population.members[place]
+    if happens(random, state.crossover):
+        father = population.members[tournament(population, kind, 1, random)]
+    state.child[0] = state.archive.genes[state.archive.offsets[mother]]  # should none be inherited
+    size = cross_over(state.archive, mother, father, random, state.child)
+    if size > 1 and happens(random, state.mutation):
+        size = lose_gene(state.child, size, random)
+    return max(size, 1)
+
+
+@leaf
+def _mutate_fully(state: Evolution, parent: int, kind: int) -> None:
+    """Give the parent each promising gene in turn."""
+    maps, archive, implied = state.maps, state.archive, state.implied
+    own = archive.genes[archive.offsets[parent] : archive.offsets[parent + 1]]
+    cover, count = viable_cover(maps, own, state.min_count)
+    size = promising_genes(maps, cover, state.min_count, state.random, state.hits, state.child)
+
+    # A gene that came along with another, at the count that it gives itself, gives nothing new.
+    for gene in state.child[:size]:
+        implied[gene] = 0
+    for gene in own:
+        implied[gene] = count
+    for gene in state.child[:size]:
+        if implied[gene] < count and has_room(archive, len(state.child)):
+            narrowed = narrow_cover(maps, cover, 1 - cover, gene)
+            if narrowed >= state.min_count and narrowed != implied[gene]:
+                for companion in state.repaired[: _admit(state, 1 - cover, narrowed, kind)]:
+                    implied[companion] = max(implied[companion], narrowed)
+
+
+@leaf
+def _admit(state: Evolution, cover: int, count: int, kind: int) -> int:
+    """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
+    state.tally[_EVALUATIONS] += 1
+    genes = state.repaired[: closure(state.maps, cover, count, state.repaired)]
+    place = vacancy(state.archive, genes)
+    if place >= 0:
+        before = viable_cover(state.before, genes, 0)[1]
+        individual = store(state.archive, place, genes, count, before)
+        # The difference of the two supports, times both numbers of baskets.
+        change = count * (len(state.before.offsets) - 1) - before * (len(state.maps.offsets) - 1)
+        state.population.fitness[individual, SUPPORT] = count
+        state.population.fitness[individual, CHANGE] = abs(change)
+        enter(state.population, individual, kind, state.random)
+    return len(genes)

@@ -1,0 +1,43 @@
+"""Evaluating an individual: its exact count, and the repairs that make it frequent and closed."""
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.jit import kernel, lowest_bit
+from driftset.mining.covers import Bitmaps, first_basket, leaf, narrow_cover, start_cover
+
+COVERS = 2
+"""An individual's cover, and the one to try a further gene in: `1 - cover`."""
+
+
+@leaf
+def viable_cover(maps: Bitmaps, genes: Int32s, min_count: int) -> tuple[int, int]:
+    """The cover and the count of the genes, passing over any that would make them infrequent."""
+    cover, count = 0, start_cover(maps, 0, genes[0])
+    for gene in genes[1:]:
+        narrowed = narrow_cover(maps, cover, 1 - cover, gene)
+        if narrowed >= min_count:
+            cover, count = 1 - cover, narrowed
+    return cover, count
+
+
+@leaf
+def closure(maps: Bitmaps, cover: int, count: int, genes: Int32s) -> int:
+    """Write the genes that all `count` baskets of the cover hold, and return how many."""
+    basket = 64 * int(maps.cover_places[cover, 0]) + lowest_bit(maps.cover_words[cover, 0])
+    items = maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]
+    maps.reads[0] += len(items)
+    size = 0
+    for item in items:
+        if maps.counts[item] >= count and first_basket(maps, cover, item, False) < 0:
+            genes[size] = item
+            size += 1
+    return size
+
+
+@kernel
+def count_each(maps: Bitmaps, genes: Int32s, offsets: Int64s) -> Int64s:
+    counts = np.empty(len(offsets) - 1, np.int64)
+    for itemset in range(len(counts)):
+        counts[itemset] = viable_cover(maps, genes[offsets[itemset] : offsets[itemset + 1]], 0)[1]
+    return counts

@@ -1,0 +1,74 @@
+"""Crossover and mutation. Each writes genes to an array that it is given, and returns how many."""
+
+import numpy as np
+
+from driftset.batch import Int32s, Int64s
+from driftset.genetic.archive import Archive
+from driftset.genetic.chance import below
+from driftset.jit import lowest_bit, popcount
+from driftset.mining.covers import Bitmaps, leaf
+
+# A gene that is just frequent enough shows this often in a sample, and is tried from that share
+# of it on. So one parent overlooks it once in a hundred times, and an itemset has several.
+_EXPECTED_HITS = 32
+_TRIED_FROM = 0.6
+
+
+@leaf
+def cross_over(archive: Archive, mother: int, father: int, random: Int64s, child: Int32s) -> int:
+    """The mother's bits, with the father's between two random points."""
+    one, other = below(random, len(child) + 1), below(random, len(child) + 1)
+    points = 0, min(one, other), max(one, other), len(child)
+    size = 0
+    for section in range(3):
+        parent = father if section == 1 else mother
+        for gene in archive.genes[archive.offsets[parent] : archive.offsets[parent + 1]]:
+            if points[section] <= gene < points[section + 1]:
+                child[size] = gene
+                size += 1
+    return size
+
+
+@leaf
+def lose_gene(child: Int32s, size: int, random: Int64s) -> int:
+    for spot in range(below(random, size), size - 1):
+        child[spot] = child[spot + 1]
+    return size - 1
+
+
+@leaf
+def promising_genes(
+    maps: Bitmaps, cover: int, min_count: int, random: Int64s, hits: Int32s, genes: Int32s
+) -> int:
+    """The genes that look frequent in a sample of the cover. `hits` is all zero, and left so.
+
+    A gene chosen blindly would nearly always make an individual infrequent.
+    """
+    stride = max(1, min_count // _EXPECTED_HITS)
+    seen = 0
+    skip = below(random, stride)
+    for cell in range(maps.cover_sizes[cover]):
+        word = maps.cover_words[cover, cell]
+        while skip < popcount(word):
+            for _ in range(skip):
+                word &= word - np.uint64(1)
+            basket = 64 * int(maps.cover_places[cover, cell]) + lowest_bit(word)
+            word &= word - np.uint64(1)
+            maps.reads[0] += maps.offsets[basket + 1] - maps.offsets[basket]
+            for gene in maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]:
+                if hits[gene] == 0:
+                    genes[seen] = gene
+                    seen += 1
+                hits[gene] += 1
+            # Even steps could keep time with baskets that repeat.
+            skip = below(random, 2 * stride - 1)
+        skip -= popcount(word)
+
+    needed = min_count if stride == 1 else int(_TRIED_FROM * min_count / stride)
+    size = 0
+    for gene in genes[:seen]:
+        if hits[gene] >= needed:
+            genes[size] = gene
+            size += 1
+        hits[gene] = 0
+    return size

@@ -1,0 +1,135 @@
+"""A genetic search from end to end: a job in, a mining result out."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from fractions import Fraction
+from math import floor
+from typing import Any
+
+from driftset.batch import Batch
+from driftset.genetic.evolution import (
+    CONVERGED,
+    GENERATIONS,
+    PAUSED,
+    breed,
+    new_evolution,
+)
+from driftset.genetic.fitness import COVERS
+from driftset.genetic.job import Job
+from driftset.genetic.report import Report
+from driftset.mining.covers import bitmaps_of, rarest_first
+from driftset.mining.miner import Miner
+from driftset.results.messages import Mining
+from driftset.results.rules import Rules
+from driftset.settings.genetic import GeneticSettings
+from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings
+
+_EVALUATIONS_PER_CHECK = 20_000
+_MIN_ARCHIVE = 250_000
+_NO_BASKETS = Batch.of([])
+
+
+def evolve(
+    baskets: Iterable[Iterable[object]],
+    before: Iterable[Iterable[object]] | None = None,
+    **options: Any,
+) -> Mining:
+    """Search all of the baskets; with `before`, for the itemsets that changed most since those.
+
+    The keywords are the options: `min_support`, `min_confidence`, `rules`, `seed` and so on. With
+    a `window`, only that many of the last baskets are searched.
+
+    >>> found = evolve([["a", "b"], ["a", "b", "c"], ["c"]], min_support=0.5)
+    >>> [(itemset.items, itemset.count) for itemset in found.itemsets]
+    [(('a', 'b'), 2)]
+    """
+    genetic = GeneticSettings.among(options)
+    others = {name: options[name] for name in options.keys() - GeneticSettings.model_fields.keys()}
+    mining = MiningSettings(**{"window": MAX_WINDOW_BASKETS} | others)
+    after, earlier = Miner(mining), Miner(mining)
+    after.add_many(baskets)
+    earlier.add_many(() if before is None else before)
+    return search_window("all", after, earlier, genetic)
+
+
+def search_window(
+    stream: str, miner: Miner, before: Miner | None, genetic: GeneticSettings
+) -> Mining:
+    """Search the baskets that a miner holds, beside those that another one does."""
+    start = miner.position - len(miner)
+    job = Job(
+        stream, 1, "filled", None, start, miner.baskets(), before.baskets() if before else None
+    )
+    result = run_job(job, miner.settings, genetic)
+    assert result is not None  # nothing cancels it
+    return result
+
+
+def run_job(
+    job: Job,
+    mining: MiningSettings,
+    genetic: GeneticSettings,
+    cancelled: Callable[[], bool] = lambda: False,
+) -> Mining | None:
+    """The same job always gives the same result. None if it was cancelled."""
+    min_count = least_count(job, mining)
+    seed = genetic.seed
+    if seed is None:
+        seed = zlib.crc32(f"{job.stream!a} {job.start} {job.end}".encode())
+    result = Mining(
+        job.stream,
+        job.trigger,
+        job.drift_id,
+        job.start,
+        job.end,
+        min_count,
+        generations=0,
+        stopped="converged",
+        seed=seed,
+        itemsets=[],
+        epoch=job.epoch,
+    )
+    names = rarest_first(job.baskets, min_count)
+    if len(names) < 2:
+        return result
+
+    maps = bitmaps_of(job.baskets, names, COVERS)
+    before = bitmaps_of(job.before or _NO_BASKETS, names, COVERS)
+    # Room for more than a result holds, so that the search has a choice of the most changed.
+    capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), genetic.evaluations) + len(names)
+    capacity = min(capacity, 2 ** len(names))
+    state = new_evolution(maps, before, min_count, capacity, seed, genetic)
+    outcome, spent = PAUSED, 0
+    while outcome == PAUSED and spent < genetic.evaluations:
+        if cancelled():
+            return None
+        spent = min(spent + _EVALUATIONS_PER_CHECK, genetic.evaluations)
+        outcome = breed(state, spent, genetic.generations or genetic.evaluations)
+
+    report = Report(state, names, mining)
+    return replace(
+        result,
+        generations=int(state.tally[GENERATIONS]),
+        stopped="converged" if outcome == CONVERGED and not report.cut else "budget",
+        itemsets=report.itemsets(),
+        rules=report.rules() if mining.rules else Rules(),
+    )
+
+
+def least_count(job: Job, mining: MiningSettings) -> int:
+    """The first count above the paper's n x support x confidence, and at least 2."""
+    baskets = len(job.baskets)
+    frequent = Fraction(mining.min_count or 0)
+    if job.trigger == "drift" and isinstance(mining.window, int):
+        # The count was meant for a whole window, of which a change has filled only a part.
+        frequent *= min(1, Fraction(baskets, mining.window))
+    frequent = max(frequent, baskets * mining.bounds[0])
+    return max(2, floor(frequent * Fraction(mining.min_confidence)) + 1)
+
+
+def compile_kernels() -> None:
+    """All but those of rule derivation."""
+    batch = Batch.of([["a", "b"], ["a", "b"]])
+    job = Job("all", 1, "filled", None, 0, batch, None)
+    run_job(job, MiningSettings(), GeneticSettings())
