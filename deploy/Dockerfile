@@ -12,7 +12,6 @@ ENV NUMBA_CPU_NAME=x86-64-v2
 FROM base AS base-arm64
 ENV NUMBA_CPU_NAME=generic
 
-# hadolint ignore=DL3006
 FROM base-$TARGETARCH AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
@@ -22,7 +21,6 @@ RUN python -m venv /opt/driftset \
 RUN python -c "from driftset import pipeline; pipeline.compile_kernels()" \
     && python -c "from driftset.genetic import search; search.compile_kernels()"
 
-# hadolint ignore=DL3006
 FROM base-$TARGETARCH
 COPY --from=build /opt/driftset /opt/driftset
 COPY --from=build --chown=10001:10001 /var/cache/driftset /var/cache/driftset

@@ -1,0 +1,216 @@
+"""The whole worker on Apache Kafka, a basket a message: its rate, its latency and its memory.
+
+Needs Linux, Java and Maven. The first run installs Quix Streams into `.venv-quix`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import Baskets, arguments, print_table, pyfim_closed, read_baskets, resampled
+from driftset.kafka.feeder import Feeder
+from driftset.kafka.publisher import Publisher
+from driftset.results.messages import Snapshot
+from driftset.testing.cluster import KafkaCluster
+from driftset.testing.process import Process
+from driftset.testing.worker import WorkerProcess
+
+WINDOW, SUPPORT, MIN_COUNT = 50_000, "0.1%", 50
+MEASURED = 200_000
+LARGE_WINDOW = 1_000_000
+LATENCY_SECONDS = 15
+PEERS = str(Path(__file__).with_name("worker_peers.py"))
+QUIX = Path(__file__).parents[1] / ".venv-quix"
+PARTS = ("rate", "latency", "memory")
+
+
+def cpu_used(process: Process) -> float:
+    """Seconds in all of its threads, the kernel's share included."""
+    fields = Path(f"/proc/{process.child.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def cpu_once_idle(process: Process) -> float:
+    """So that work in the background, such as a genetic search, is paid for too."""
+    before = -1.0
+    while (used := cpu_used(process)) - before > 0.06:
+        before = used
+        time.sleep(0.6)
+    return used
+
+
+def peak_megabytes(process: Process) -> float:
+    status = Path(f"/proc/{process.child.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def quix_python() -> str:
+    python = str(QUIX / "bin" / "python")
+    if not QUIX.is_dir():
+        subprocess.run([sys.executable, "-m", "venv", QUIX], check=True)
+    subprocess.run([python, "-m", "pip", "-qq", "install", "quixstreams", "pyfim"], check=True)
+    return python
+
+
+def require_agreement(name: str, found: dict[tuple[str, ...], int], window: Baskets) -> None:
+    if found != pyfim_closed(window, len(window) // 1_000):
+        raise SystemExit(f"{name} disagrees with pyfim on the last window")
+
+
+@dataclass
+class Bench:
+    kafka: KafkaCluster
+    folder: Path
+    retail: Baskets
+
+    def repeated(self, size: int) -> Baskets:
+        return list(islice(cycle(self.retail), size))
+
+    def feed(self, topic: str, baskets: Baskets, rate: float | None = None) -> None:
+        values = {id(basket): json.dumps({"items": basket}).encode() for basket in self.retail}
+        with Publisher(self.kafka.connection) as publisher:
+            Feeder(publisher, topic, 1, rate).send([(None, values[id(b)]) for b in baskets])
+
+    def worker(self, **options: Any) -> WorkerProcess:
+        defaults = {"window": WINDOW, "min_support": SUPPORT, "interval": "1s"}
+        app = uuid.uuid4().hex
+        return WorkerProcess(
+            self.kafka, app, self.folder, session_timeout="60s", **defaults | options
+        )
+
+    def rate(self, process: Process, topic: str, reach: Callable[[int], object]) -> float:
+        """Baskets a CPU second on a backlog, once the process is warm and its window is full."""
+        baskets = self.repeated(WINDOW + MEASURED)
+        self.feed(topic, baskets[:WINDOW])
+        reach(WINDOW)
+        before = cpu_once_idle(process)
+        process.pause()
+        self.feed(topic, baskets[WINDOW:])
+        process.resume()
+        reach(len(baskets))
+        return MEASURED / (cpu_once_idle(process) - before)
+
+    def worker_rate(self, **options: Any) -> float:
+        with self.worker(**options) as worker:
+            rate = self.rate(worker.wait_ready(), worker.topic, lambda n: snapshot_at(worker, n))
+            found = snapshot_at(worker, WINDOW + MEASURED).itemsets.counts
+        require_agreement("driftset", found, self.repeated(WINDOW + MEASURED)[-WINDOW:])
+        return rate
+
+    def peer_rate(self, python: str, name: str, *options: object) -> float:
+        self.kafka.create_topic(name)
+        where = [self.kafka.address, name, self.folder, *options]
+        with Process([python, "-P", PEERS, name, *map(str, where)], self.folder / name) as peer:
+
+            def reach(position: int) -> None:
+                peer.wait_until(lambda: f"position {position}\n" in peer.log, name, timeout=600)
+
+            return self.rate(peer, name, reach)
+
+    def quix_rate(self) -> float:
+        end = WINDOW + MEASURED
+        rate = self.peer_rate(quix_python(), "mine_with_quix", WINDOW, MIN_COUNT, end)
+        found = json.loads((self.folder / "itemsets.json").read_text())
+        counts = {tuple(sorted(items)): count for items, count in found}
+        require_agreement("Quix Streams", counts, self.repeated(end)[-WINDOW:])
+        return rate
+
+    def rate_rows(self, default_rate: float) -> Iterator[list[str]]:
+        faust, quix = self.peer_rate(sys.executable, "count_with_faust"), self.quix_rate()
+
+        def row(name: str, rate: float) -> list[str]:
+            return [name, f"{rate:,.0f}", f"{rate / faust:.1f}x", f"{rate / quix:.1f}x"]
+
+        yield row("A Faust agent that only counts", faust)
+        yield row("Quix Streams, with pyfim counting every 1,000 baskets", quix)
+        yield row("driftset worker", default_rate)
+        yield row("driftset worker --role miner", self.worker_rate(role="miner"))
+        yield row("driftset worker --every 1000", self.worker_rate(every=1_000))
+
+    def latency_row(self, rate: float) -> list[str]:
+        """From each record's timestamp to the moment a Reader has a snapshot that holds it."""
+        baskets = self.repeated(WINDOW + int(rate * LATENCY_SECONDS))
+        arrivals = {}
+        with self.worker() as worker, ThreadPoolExecutor() as threads:
+            self.feed(worker.wait_ready().topic, baskets[:WINDOW])
+            position = snapshot_at(worker, WINDOW).position
+            cpu_once_idle(worker)
+            with worker.reader() as reader:
+                feeding = threads.submit(self.feed, worker.topic, baskets[WINDOW:], rate)
+                while position < len(baskets) and (message := reader.poll(60)):
+                    if isinstance(message, Snapshot):
+                        position = message.position
+                        arrivals[position] = time.time() * 1_000
+            feeding.result()
+        sent = np.array([r.timestamp()[1] for r in self.kafka.records(worker.topic)[WINDOW:]])
+        holder = np.searchsorted(list(arrivals), np.arange(WINDOW, len(baskets)), side="right")
+        waits = np.array(list(arrivals.values()))[holder] - sent
+        achieved = 1_000 * len(sent) / (sent[-1] - sent[0])
+        return [f"{figure:,.0f}" for figure in (achieved, *np.percentile(waits, [50, 99, 100]))]
+
+    def memory_row(self) -> list[str]:
+        baskets = resampled(self.retail, 2 * LARGE_WINDOW)
+        with self.worker(window=LARGE_WINDOW) as worker:
+            idle = peak_megabytes(worker.wait_ready())
+            self.feed(worker.topic, baskets)
+            found = snapshot_at(worker, len(baskets)).itemsets.counts
+            cpu_once_idle(worker)
+            peak = peak_megabytes(worker)
+        require_agreement("driftset", found, baskets[-LARGE_WINDOW:])
+        return [f"{idle:,.0f}", f"{peak:,.0f}"]
+
+
+def snapshot_at(worker: WorkerProcess, position: int) -> Snapshot:
+    worker.wait_until(lambda: worker.metric("driftset_baskets_total") >= position, "it mines", 600)
+    with worker.reader() as reader:
+        while message := reader.poll(120):
+            if isinstance(message, Snapshot) and message.position == position:
+                return message
+    raise SystemExit(f"no snapshot at position {position}:\n{worker.log}")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    options = parser.parse_args()
+    parts = [options.only] if options.only else PARTS
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        KafkaCluster(Path(folder), java_options=["-Xmx1g", "-XX:+UseSerialGC"]) as kafka,
+    ):
+        bench = Bench(kafka, Path(folder), read_baskets(options.data / "retail.dat"))
+        top_rate = bench.worker_rate() if parts != ["memory"] else 0
+        if "rate" in parts:
+            print_table(
+                f"Rate: retail repeated, window {WINDOW:,}, {SUPPORT}",
+                ["Program", "Baskets a CPU second", "Against Faust", "Against Quix"],
+                bench.rate_rows(top_rate),
+            )
+        if "latency" in parts:
+            print_table(
+                "From produce to snapshot at half the top rate, interval 1 s",
+                ["Baskets a second", "Median ms", "p99 ms", "Worst ms"],
+                [bench.latency_row(top_rate / 2)],
+            )
+        if "memory" in parts:
+            print_table(
+                f"Memory: a backlog of retail resampled, window {LARGE_WINDOW:,}, {SUPPORT}",
+                ["MB when ready", "Peak MB"],
+                [bench.memory_row()],
+            )
+
+
+if __name__ == "__main__":
+    main()

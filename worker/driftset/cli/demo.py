@@ -1,0 +1,108 @@
+"""`driftset demo`"""
+
+import sys
+from collections.abc import Iterator
+from datetime import timedelta
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+import click
+
+from driftset.cli.logs import configure_logging
+from driftset.cli.options import command
+from driftset.errors import InputError, SettingsError
+from driftset.settings.connection import ConnectionSettings, TopicSettings
+from driftset.settings.drift import DriftSettings
+from driftset.settings.feed import FeedSettings
+from driftset.settings.genetic import GeneticSettings
+from driftset.settings.input import FileSettings, InputSettings
+from driftset.settings.mining import MiningSettings
+from driftset.settings.observability import LogSettings
+from driftset.settings.output import DashboardSettings, OutputSettings
+from driftset.settings.synthetic import SyntheticSettings
+from driftset.settings.worker import ExpirySettings, SnapshotSettings, WorkerSettings
+
+if TYPE_CHECKING:
+    from driftset.baskets.export import Record
+
+WATCHABLE_RATE = 1_500
+
+
+@command
+@click.argument("file", required=False, type=click.Path(dir_okay=False, allow_dash=True))
+def demo(
+    file: str | None,
+    synthetic: SyntheticSettings,
+    pace: FeedSettings,
+    source: InputSettings,
+    files: FileSettings,
+    mining: MiningSettings,
+    snapshots: SnapshotSettings,
+    drift: DriftSettings,
+    genetic: GeneticSettings,
+    output: OutputSettings,
+    dashboard: DashboardSettings,
+) -> None:
+    """Run the real worker on an embedded broker, with a live view and the dashboard.
+
+    It is fed a generated stream whose shopping habits change now and then, or FILE. It needs
+    neither Docker nor Java, and keeps nothing.
+    """
+    configure_logging(LogSettings(log_level="warning"))
+    from driftset.cli.demo_run import DemoRun
+    from driftset.cli.output import printer
+    from driftset.dashboard.server import serve
+    from driftset.kafka.embedded import EmbeddedBroker
+    from driftset.streaming.config import Config
+
+    if file:
+        timed = isinstance(mining.window, timedelta)
+        records = islice(_file_records(file, source, files, timed=timed), synthetic.baskets)
+    elif source.items or source.fields or source.stream or source.time:
+        raise SettingsError("--items, --fields, --stream and --time describe a FILE: give one")
+    else:
+        records = _generated_records(synthetic, genetic.seed or 0)
+    if (first := next(records, None)) is None:
+        raise InputError(f"{file} has no baskets")
+
+    live = sys.stdout.isatty() and not (output.json or output.csv)
+    endless = not (file or synthetic.baskets)
+    rate = pace.rate or (WATCHABLE_RATE if live or endless else None)
+    if live and "rules" not in mining.model_fields_set:
+        mining = mining.model_copy(update={"rules": True})
+
+    with EmbeddedBroker() as broker:
+        connection = ConnectionSettings(broker=broker.address)
+        groups = _as_fed(source), mining, drift, genetic, snapshots, ExpirySettings()
+        run = DemoRun(Config(connection, TopicSettings(), *groups, WorkerSettings()))
+        with serve(connection, dashboard) as url:
+            click.echo(f"Broker: {broker.address}  Dashboard: {url}", err=True)
+            with printer(output, live=live, note=f"dashboard: {url} · Ctrl-C ends") as show:
+                run.run(chain([first], records), rate, show, stay=live and not synthetic.baskets)
+
+
+def _generated_records(settings: SyntheticSettings, seed: int) -> Iterator["Record"]:
+    import msgspec
+
+    from driftset.baskets.synthetic import quest_stream
+
+    return ((None, msgspec.json.encode({"items": items})) for items in quest_stream(settings, seed))
+
+
+def _file_records(
+    file: str, source: InputSettings, files: FileSettings, *, timed: bool
+) -> Iterator["Record"]:
+    from driftset.baskets.export import records_of
+    from driftset.baskets.files import read_file
+
+    for decoded in read_file(file, source, files, timed=timed):
+        yield from records_of(decoded, keyed=bool(source.stream))
+
+
+def _as_fed(source: InputSettings) -> InputSettings:
+    """The options that read the records above, whatever the file's own fields were called."""
+    return InputSettings(
+        stream=source.stream and "stream",
+        time=source.time and "time",
+        **source.model_dump(include={"exclude", "max_streams", "max_future"}),
+    )
