@@ -95,6 +95,7 @@ def sliding_rows(data: Path) -> Iterator[list[object]]:
 
 def table_rows(data: Path) -> Iterator[list[object]]:
     members = pd.read_csv(data / "Groceries_dataset.csv", dtype=str)
+    members["itemDescription"] = members["itemDescription"].str.strip()
     visits = members.groupby(["Member_number", "Date"])["itemDescription"].agg(list)
     sales = pd.read_csv(data / "online_retail.csv.gz", dtype=str)
     invoices = sales.groupby("InvoiceNo").agg(

@@ -8,34 +8,39 @@ from click.testing import CliRunner
 from driftset.cli.mine import mine
 
 
-def run(text, *flags):
-    result = CliRunner().invoke(mine, ["-", "--json", *flags], text, catch_exceptions=False)
-    return list(map(json.loads, result.stdout.splitlines())), result.stderr
+@pytest.fixture
+def run(tmp_path):
+    def run(text, *flags):
+        (path := tmp_path / "baskets").write_text(text)
+        result = CliRunner().invoke(mine, [str(path), "--json", *flags], catch_exceptions=False)
+        return list(map(json.loads, result.stdout.splitlines())), result.stderr
+
+    return run
 
 
 def counts(snapshot):
     return {"".join(itemset["items"]): itemset["count"] for itemset in snapshot["itemsets"]}
 
 
-def test_the_papers_example():
+def test_the_papers_example(run):
     [snapshot], notes = run("c d\na b\na b c\na b c\n", "--min-count=1")
     assert counts(snapshot) == {"c": 3, "ab": 3, "cd": 1, "abc": 2}
     assert notes == ""
 
 
 @pytest.mark.parametrize(("baskets", "positions"), [(0, [0]), (4, [2, 4]), (5, [2, 4, 5])])
-def test_the_last_snapshot_comes_exactly_once(baskets, positions):
+def test_the_last_snapshot_comes_exactly_once(run, baskets, positions):
     messages, _ = run("a\n" * baskets, "--every=2")
     assert [message["position"] for message in messages] == positions
 
 
-def test_it_says_when_the_window_is_only_part_of_the_file():
+def test_it_says_when_the_window_is_only_part_of_the_file(run):
     [snapshot], notes = run("a\nb\nb\n", "--window=2", "--min-count=1", "--detector=off")
     assert counts(snapshot) == {"b": 2}
     assert "only the last 2 of 3 baskets" in notes
 
 
-def test_each_stream_has_its_own_time_window_and_late_baskets_are_reported():
+def test_each_stream_has_its_own_time_window_and_late_baskets_are_reported(run):
     rows = [("s", 20, "a"), ("n", 1, "b"), ("s", 2, "c"), ("s", 19, "a")]
     table = "shop,day,x\n" + "".join(f"{shop},2025-01-{day:02},{x}\n" for shop, day, x in rows)
     flags = ["--fields=x", "--stream=shop", "--time=day", "--window=7d", "--min-count=1"]
@@ -47,7 +52,7 @@ def test_each_stream_has_its_own_time_window_and_late_baskets_are_reported():
     assert "too old for the window when they came: 1." in notes
 
 
-def test_a_drift_is_printed_with_its_searches():
+def test_a_drift_is_printed_with_its_searches(run):
     messages, _ = run("a b\n" * 1_000 + "c d\n" * 1_000, "--window=500")
     kinds = [message.get("trigger", message["type"]) for message in messages]
     assert kinds == ["filled", "drift", "drift", "settled", "snapshot"]
