@@ -9,24 +9,26 @@ from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftset.batch import Int32s, Int64s
 from driftset.drift.fisher import Floats
 from driftset.drift.history import History, with_room
 from driftset.jit import kernel, subkernel
 
+LINK = np.dtype([("word", np.int64), ("block", np.int32), ("previous", np.int32)], align=True)
+"""Blocks count from 1. Link 0, in block 0, ends every chain."""
+
 
 class Chains(NamedTuple):
+    """The links, and four values for each item."""
+
+    links: NDArray[np.void]
+    newest_link: Int32s
+    newest_block: Int32s
     totals: Int32s
-    """By item: the number of baskets that hold it."""
     tiebreaks: Floats
-    """By item: a tiny number from its name, so that no choice depends on how items are numbered."""
-    newest: Int32s
-    """By item: its latest link. Link 0 ends every chain."""
-    words: Int64s
-    blocks: Int32s
-    """By link: its block, counted from 1."""
-    previous: Int32s
+    """A tiny number from the item's name, so that no choice depends on how items are numbered."""
 
 
 class Columns:
@@ -39,64 +41,59 @@ class Columns:
         self.clear(start)
 
     def clear(self, start: int) -> None:
+        self._start = self._end = start
         self._links = 1
-        self.start = self.end = start
-        self.newest_block = 0
+        self.blocks = 0
         self.occurrences = 0
-        totals, newest, blocks, previous = np.zeros((4, 0), np.int32)
-        self.chains = Chains(
-            totals, self._tiebreaks, newest, np.zeros(0, np.int64), blocks, previous
-        )
+        nothing = np.zeros(0, np.int32)
+        self.chains = Chains(np.zeros(0, LINK), nothing, nothing, nothing, self._tiebreaks[:0])
 
     def slide(self, start: int, end: int) -> None:
-        history = self._history
-        arrived = history.offsets(self.end, end)
-        left = history.offsets(self.start, start)
+        codes = self._history.codes
+        arrived = self._history.offsets(self._end, end)
+        left = self._history.offsets(self._start, start)
+        expired = codes[left[0] : left[-1]]
         cells = int(arrived[-1] - arrived[0])
-        self._reserve(len(history.names), self._links + cells)
-        expired = history.codes[left[0] : left[-1]]
+        self._reserve(self._links + cells)
         self._links = _slide(
-            self.chains,
-            self._links,
-            self.newest_block,
-            self._block,
-            history.codes,
-            arrived,
-            expired,
+            self.chains, self._links, self.blocks, self._block, codes, arrived, expired
         )
-        self.newest_block += (end - self.end) // self._block
+        self.blocks += (end - self._end) // self._block
         self.occurrences += cells - len(expired)
-        self.start, self.end = start, end
+        self._start, self._end = start, end
 
-    def _reserve(self, items: int, links: int) -> None:
-        totals, tiebreaks, newest, words, blocks, previous = self.chains
-        if items <= len(tiebreaks) and items <= len(totals) and links <= len(words):
+    def _reserve(self, links: int) -> None:
+        chains, names = self.chains, self._history.names
+        if len(names) == len(chains.tiebreaks) and links <= len(chains.links):
             return
-        if unseen := self._history.names[len(tiebreaks) :]:
-            digests = map(crc32, map(str.encode, unseen, repeat("utf-8"), repeat("surrogatepass")))
-            tiebreaks = np.concatenate([tiebreaks, np.fromiter(digests, np.int64) * 2.0**-36])
-        self._tiebreaks = tiebreaks
+        unseen = names[len(self._tiebreaks) :]
+        digests = map(crc32, map(str.encode, unseen, repeat("utf-8"), repeat("surrogatepass")))
+        tiebreaks = np.fromiter(digests, np.float64) * 2.0**-36
+        self._tiebreaks = np.concatenate([self._tiebreaks, tiebreaks])
         self.chains = Chains(
-            with_room(totals, items),
-            tiebreaks,
-            with_room(newest, items),
-            with_room(words, links),
-            with_room(blocks, links),
-            with_room(previous, links),
+            with_room(chains.links, links),
+            with_room(chains.newest_link, len(names)),
+            with_room(chains.newest_block, len(names)),
+            with_room(chains.totals, len(names)),
+            self._tiebreaks,
         )
 
 
 @kernel
 def _slide(
     chains: Chains,
-    links: int,
+    size: int,
     block: int,
     block_size: int,
     codes: Int32s,
     arrived: Int64s,
     expired: Int32s,
 ) -> int:
-    totals, _, newest, words, blocks, previous = chains
+    """Add the baskets at the `arrived` offsets, after `size` links and `block` blocks.
+
+    Gives the new number of links. Expired links stay, since no reader goes back that far.
+    """
+    links, newest_link, newest_block, totals, _ = chains
     for item in expired:
         totals[item] -= 1
     for basket in range(len(arrived) - 1):
@@ -105,21 +102,20 @@ def _slide(
         for cell in range(arrived[basket], arrived[basket + 1]):
             item = codes[cell]
             totals[item] += 1
-            if blocks[newest[item]] != block:
-                blocks[links], previous[links] = block, newest[item]
-                newest[item] = links
-                links += 1
-            words[newest[item]] |= np.int64(1) << bit
-    return links
+            if newest_block[item] != block:
+                links[size]["block"], links[size]["previous"] = block, newest_link[item]
+                newest_link[item], newest_block[item] = size, block
+                size += 1
+            links[newest_link[item]]["word"] |= np.int64(1) << bit
+    return size
 
 
 @subkernel
 def read_column(chains: Chains, item: int, newest_block: int, column: Int64s) -> None:
     """Fill `column` with an item's words, newest first."""
-    _, _, newest, words, blocks, previous = chains
     for age in range(len(column)):
         column[age] = 0
-    link = newest[item]
-    while newest_block - blocks[link] < len(column):
-        column[newest_block - blocks[link]] = words[link]
-        link = previous[link]
+    link = chains.links[chains.newest_link[item]]
+    while newest_block - link["block"] < len(column):
+        column[newest_block - link["block"]] = link["word"]
+        link = chains.links[link["previous"]]

@@ -11,7 +11,7 @@ from driftset.results.messages import Change
 
 MOST_CHANGES = 10
 NOISE = 0.05
-"""Bounds the number of items that are named by chance, per event and direction."""
+"""Bounds the number of items that a split names by chance, in each direction."""
 LEAST_P = 1e-300
 
 
@@ -38,39 +38,34 @@ def best_split(held: Flags, min_shift: float, table: Floats) -> int:
 
 def changes_at(
     baskets: Batch, split: int, suspects: list[list[int]], min_shift: float, table: Floats
-) -> list[tuple[list[int], Change]]:
+) -> list[Change]:
     """The first suspect, then the largest significant movers among the others and all items."""
     size, recent = len(baskets), len(baskets) - split
     totals = np.bincount(baskets.codes)
     hits = np.bincount(baskets.codes[baskets.offsets[split] :], minlength=len(totals))
 
-    def describe(items: list[int], hits: int, total: int) -> tuple[list[int], Change]:
-        names = tuple(sorted(baskets.names[item] for item in items))
-        p_value = max(math.exp(-surprise(hits, recent, total, size, table)), LEAST_P)
-        return items, Change(names, (total - hits) / split, hits / recent, p_value)
-
-    def counted(items: list[int]) -> tuple[list[int], Change]:
+    counts = {}
+    for items in suspects:
         held = holding(baskets, items)
-        return describe(items, int(held[split:].sum()), int(held.sum()))
-
-    first = counted(suspects[0])
-    others = [counted(items) for items in suspects[1:] if len(items) > 1]
+        counts[tuple(sorted(items))] = int(held[split:].sum()), int(held.sum())
     for item in _outliers(hits, totals, recent, size).tolist():
-        others.append(describe([item], int(hits[item]), int(totals[item])))
+        counts[item,] = int(hits[item]), int(totals[item])
 
-    def shift(change: Change) -> float:
-        return abs(change.support_after - change.support_before)
+    changes: list[Change] = []
+    for itemset, (late, total) in counts.items():
+        before, after = (total - late) / split, late / recent
+        p_value = max(math.exp(-surprise(late, recent, total, size, table)), LEAST_P)
+        weight = math.prod(int(totals[item]) for item in itemset) / len(baskets.codes) ** len(
+            itemset
+        )
+        if not changes or (abs(after - before) >= min_shift and p_value <= NOISE * weight):
+            names = tuple(sorted(baskets.names[item] for item in itemset))
+            changes.append(Change(names, before, after, p_value))
+    return [changes[0], *largest_first(changes[1:])][:MOST_CHANGES]
 
-    movers = {
-        change.items: (items, change)
-        for items, change in others
-        if change.items != first[1].items
-        and shift(change) >= min_shift
-        and (change.p_value or 0)
-        <= NOISE * math.prod(totals[items].tolist()) / len(baskets.codes) ** len(items)
-    }
-    ranked = sorted(movers.values(), key=lambda mover: (-shift(mover[1]), mover[1].items))
-    return [first, *ranked[: MOST_CHANGES - 1]]
+
+def largest_first(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda c: (-abs(c.support_after - c.support_before), c.items))
 
 
 def _outliers(hits: Int64s, totals: Int64s, recent: int, size: int) -> Int64s:

@@ -1,7 +1,6 @@
 """A stream's latest baskets in arrival order, for the detectors to read and the jobs to share."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import count, islice
 from typing import Self, TypeVar
 
@@ -17,7 +16,9 @@ def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """The array if it has `size` cells, else a longer copy padded with zeros."""
     if size <= len(array):
         return array
-    return np.concatenate([array, np.zeros(size + size // 4 - len(array), array.dtype)])
+    longer = np.zeros(size + size // 4, array.dtype)
+    longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)  # records copy slowly otherwise
+    return longer
 
 
 class History:
@@ -38,11 +39,7 @@ class History:
         self._numbers = defaultdict(count(len(self.names)).__next__, zip(self.names, count()))
 
     def extend(self, batch: Batch) -> None:
-        if len(batch.codes) < len(batch.names) // 4 + 256:  # too few to repay a pass over the names
-            codes = self._number(map(batch.names.__getitem__, batch.codes.tolist()))
-        else:
-            batch = batch.compact()
-            codes = self._number(batch.names)[batch.codes]
+        codes = self._encode(batch)
         row = self.end - self.start
         cell = int(self._offsets[row])
         self.codes = with_room(self.codes, cell + len(codes))
@@ -51,11 +48,21 @@ class History:
         self._offsets[row + 1 : row + len(batch) + 1] = batch.offsets[1:] + cell
         self.end += len(batch)
 
-    def _number(self, names: Iterable[str]) -> Int32s:
-        codes = np.fromiter(map(self._numbers.__getitem__, names), np.int32)
+    def _encode(self, batch: Batch) -> Int32s:
+        """The batch's codes as this history's. Only names in use are looked up."""
+        in_use = np.zeros(len(batch.names), np.bool_)
+        in_use.put(batch.codes, True)
+        (used,) = in_use.nonzero()
+        numbers = map(self._numbers.__getitem__, map(batch.names.__getitem__, used.tolist()))
+        recode = np.empty(len(batch.names), np.int32)
+        recode[used] = np.fromiter(numbers, np.int32, len(used))
         unseen = list(islice(reversed(self._numbers), len(self._numbers) - len(self.names)))
         self.names.extend(reversed(unseen))
-        return codes
+        return recode.take(batch.codes)
+
+    def number(self, name: str) -> int:
+        """An item's code, or -1 if no basket holds it."""
+        return self._numbers.get(name, -1)
 
     def offsets(self, start: int, end: int) -> Int64s:
         """Where in `codes` each of these baskets starts, and where the last one ends."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s, State
+from driftset.batch import Flags, Int32s, Int64s, State
 from driftset.drift.detector import Alarm
+from driftset.drift.explain import largest_first
 from driftset.drift.history import History, with_room
 from driftset.jit import kernel
 from driftset.results.messages import Change
@@ -73,13 +74,12 @@ class ItemsDetector:
                     Change((history.names[item],), old / old_size, new / new_size, None)
                     for _, item, old, new in crossed
                 ]
-                changes.sort(key=lambda c: (-abs(c.support_after - c.support_before), c.items))
                 start, end = int(starts[step]), int(ends[step])
                 before = range(max(start - self._baskets_before, history.start), start)
-                alarms.append(Alarm(end, end - 1, changes, before))
+                alarms.append(Alarm(end, end - 1, largest_first(changes), before))
         return alarms
 
-    def _thresholds(self, sizes: Int64s, full: np.ndarray) -> Int64s:
+    def _thresholds(self, sizes: Int64s, full: Flags) -> Int64s:
         """The least count above the paper's bound. No item reaches it in an unfilled window."""
         share, count = self._mining.bounds
         confidence = Fraction(self._mining.min_confidence)
@@ -97,7 +97,7 @@ def _slide(
     """Move the counts through the windows. Gives (step, item, old count, new count) for each item
     that joins or leaves the frequent set, at the steps that leave two or more in it."""
     first_end, starts, thresholds = windows
-    crossings = []
+    crossings: list[tuple[int, int, int, int]] = []
     net = np.zeros(len(counts), np.int32)
     everything = np.arange(len(counts)).astype(np.int32)
     frequent = 0

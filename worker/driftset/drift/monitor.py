@@ -79,7 +79,7 @@ class Monitor:
             results += self._due(edges, reached, history.end)
             self._edge = int(edges[-1])
             oldest = self._oldest()
-            if 2 * (oldest - history.start) > history.end - oldest + 512:
+            if oldest - history.start > history.end - oldest:
                 history.forget(oldest)
                 detector.recount()
         return results

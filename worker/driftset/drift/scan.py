@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,11 @@ from driftset.batch import Int64s, State
 from driftset.drift.columns import Columns
 from driftset.drift.detector import Alarm
 from driftset.drift.explain import best_split, changes_at, holding
-from driftset.drift.fisher import log_factorials, surprise
+from driftset.drift.fisher import log_factorials
+from driftset.drift.gradual import Precedent, continues
 from driftset.drift.history import History
-from driftset.drift.search import SCALES, Look, search
-from driftset.results.messages import Change
+from driftset.drift.look import SCALES, Look
+from driftset.drift.search import search
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
 
@@ -29,10 +29,10 @@ class _Pass(NamedTuple):
 
 
 _PASSES = (
-    _Pass(every=512, reach=8192, popular=96, all_triples=12),
-    _Pass(every=128, reach=512, popular=96, all_triples=12),
-    _Pass(every=32, reach=128, popular=96, all_triples=12),
-    _Pass(every=8, reach=32, popular=96, all_triples=0),
+    _Pass(every=512, reach=8192, popular=96, all_triples=16),
+    _Pass(every=128, reach=512, popular=96, all_triples=16),
+    _Pass(every=32, reach=128, popular=96, all_triples=16),
+    _Pass(every=8, reach=32, popular=48, all_triples=0),
     _Pass(every=2, reach=8, popular=96, all_triples=0),
     _Pass(every=1, reach=8, popular=8, all_triples=0),
 )
@@ -52,8 +52,7 @@ def horizon_of(mining: MiningSettings, drift: DriftSettings) -> int:
 class ScanDetector:
     """After each block of baskets, asks whether any itemset's newest baskets differ from the rest.
 
-    It looks back to the last alarm, at `since`, or as far as the horizon. `precedent` is the range
-    of baskets from before that alarm's change.
+    It looks back to `start`: the last alarm, or the horizon once that alarm lies beyond it.
     """
 
     def __init__(
@@ -61,8 +60,8 @@ class ScanDetector:
         history: History,
         mining: MiningSettings,
         drift: DriftSettings,
-        since: int = 0,
-        precedent: Sequence[int] = (0, 0),
+        start: int = 0,
+        precedent: State | None = None,
     ) -> None:
         horizon = horizon_of(mining, drift)
         self._history = history
@@ -70,42 +69,35 @@ class ScanDetector:
         self._horizon = horizon // block * block
         self._min_shift = float(drift.min_shift)
         self._level = -math.log(drift.false_alarms * block / 1e6 / _TESTS_PER_BLOCK)
-        self._table = log_factorials(2 * self._horizon)
+        self._table = log_factorials(self._horizon)
         self._found = np.zeros((4, 3), np.int64)
         # Blocks end at multiples of their size, so that batching cannot matter.
-        self._since = -(-max(since, history.start) // block) * block
-        self._end = max(history.end // block * block, self._since)
-        self._precedent = range(*precedent)[-self._horizon :]
+        self._start = -(-max(start, history.start) // block) * block
+        self._end = max(history.end // block * block, self._start)
+        self._precedent = Precedent(**precedent) if precedent else None
         self.recount()
 
     @property
-    def _start(self) -> int:
-        return max(self._since, self._end - self._horizon)
-
-    @property
-    def _may_continue(self) -> bool:
-        return bool(self._precedent) and self._start == self._since
-
-    @property
     def oldest(self) -> int:
-        return self._precedent.start if self._may_continue else min(self._start, self._history.end)
+        return self._precedent.start if self._precedent else min(self._start, self._history.end)
 
     def recount(self) -> None:
         self._columns = Columns(self._history, self._block, self._start)
 
     def dump(self) -> State:
-        precedent = self._precedent if self._may_continue else range(0)
-        return {"since": self._start, "precedent": [precedent.start, precedent.stop]}
+        return {"start": self._start, "precedent": self._precedent and self._precedent._asdict()}
 
     def advance(self, edges: Int64s) -> list[Alarm]:
         alarms = []
         while self._end + self._block <= self._history.end:
             self._end += self._block
+            if self._end - self._start > self._horizon:
+                self._start, self._precedent = self._end - self._horizon, None
             if self._look() >= self._level:
-                alarm, is_new = self._explain()
-                if is_new:
+                alarm = self._explain()
+                if not (self._precedent and continues(self._history, self._precedent, alarm)):
                     alarms.append(alarm)
-                self._since, self._precedent = self._end, alarm.before
+                self._start, self._precedent = self._end, Precedent.of(alarm)
                 self._columns.clear(self._end)
         return alarms
 
@@ -118,7 +110,7 @@ class ScanDetector:
         _, reach, popular, all_triples = _CYCLE[self._end // self._block % len(_CYCLE)]
         reach = min(reach, depth - 1, self._horizon // self._block // 2)
         look = Look(
-            columns.newest_block,
+            columns.blocks,
             depth,
             self._block,
             columns.occurrences,
@@ -126,35 +118,15 @@ class ScanDetector:
             popular,
             all_triples,
             self._min_shift,
+            self._level,
             self._table,
         )
         return search(columns.chains, look, self._found)
 
-    def _explain(self) -> tuple[Alarm, bool]:
+    def _explain(self) -> Alarm:
         start = self._start
         baskets = self._history.baskets(start, self._end)
         suspects = [row[row >= 0].tolist() for row in self._found if row[0] >= 0]
         split = best_split(holding(baskets, suspects[0]), self._min_shift, self._table)
-        moved = changes_at(baskets, split, suspects, self._min_shift, self._table)
-        changes = [change for _, change in moved]
-        alarm = Alarm(self._end, start + split, changes, range(start, start + split))
-        return alarm, not self._continues(alarm, moved)
-
-    def _continues(self, alarm: Alarm, moved: list[tuple[list[int], Change]]) -> bool:
-        """Whether this is more of a gradual change that has had its event."""
-        if not self._may_continue:
-            return False
-        split = len(alarm.before)
-        if split > 8 * (alarm.position - alarm.change_position):
-            return False
-        earlier = self._history.baskets(self._precedent.start, self._precedent.stop)
-        for rank, (items, change) in enumerate(moved):
-            if rank and -math.log(change.p_value or 1) < self._level + 8:
-                continue
-            then, lately = int(holding(earlier, items).sum()), round(change.support_before * split)
-            rose = change.support_before > then / len(earlier)
-            if rose != (change.support_after > change.support_before):
-                return False
-            if surprise(lately, split, then + lately, len(earlier) + split, self._table) < 3:
-                return False
-        return True
+        changes = changes_at(baskets, split, suspects, self._min_shift, self._table)
+        return Alarm(self._end, start + split, changes, range(start, start + split))

@@ -1,0 +1,56 @@
+"""Tests every item, and picks those of which pairs and triples are tried."""
+
+import numpy as np
+
+from driftset.batch import Int64s
+from driftset.drift.columns import Chains
+from driftset.drift.look import LEAST_COUNT, SCALES, Look, greatest_surprise
+from driftset.drift.ranking import Ranking, offer
+from driftset.jit import popcount, subkernel
+
+LEAST_EXPECTED = 10
+"""An item expected fewer times than this cannot be missed enough to matter."""
+SCREEN = 4.0
+
+
+@subkernel
+def rank_items(chains: Chains, look: Look, popular: Ranking, movers: Ranking) -> None:
+    """Rank the items by their counts, and by how much they moved."""
+    links, newest_link, newest_block, totals, tiebreaks = chains
+    common = max(LEAST_COUNT, LEAST_EXPECTED * look.depth // SCALES[look.scales - 1])
+    # Only a common item can fall, and a rise shows first in a block that holds the item.
+    candidates, size = np.empty(len(tiebreaks) + 1, np.int64), 0
+    for item in range(len(tiebreaks)):
+        candidates[size] = item  # then kept or overwritten, which is faster than a branch
+        present = (newest_block[item] == look.newest_block) & (totals[item] >= LEAST_COUNT)
+        size += present | (totals[item] >= common)
+
+    hits = np.zeros(look.scales, np.int64)
+    for item in candidates[:size]:
+        total, link, count = totals[item], links[newest_link[item]], 0
+        if total + tiebreaks[item] > popular.keys[-1] and 3 * total >= common:
+            offer(popular, total + tiebreaks[item], item)
+        for scale in range(look.scales):
+            while look.newest_block - link["block"] < SCALES[scale]:
+                count += popcount(link["word"])
+                link = links[link["previous"]]
+            hits[scale] = count
+        if count >= LEAST_COUNT or total >= common:
+            surprise = greatest_surprise(look, hits, total, look.depth, SCREEN)
+            if surprise > 0 and surprise + tiebreaks[item] > movers.keys[-1]:
+                offer(movers, surprise + tiebreaks[item], item)
+
+
+@subkernel
+def pooled(popular: Ranking, movers: Ranking) -> Int64s:
+    """The items of both rankings, each once. The rankings' values become places in it, from 1."""
+    pool, size = np.zeros(len(popular.keys) + len(movers.keys), np.int64), 0
+    for keys, items in (popular, movers):
+        for rank in range(len(keys)):
+            if keys[rank] > 0:
+                place = 0
+                while place < size and pool[place] != items[rank]:
+                    place += 1
+                pool[place], items[rank] = items[rank], place + 1
+                size += place == size
+    return pool[:size]
