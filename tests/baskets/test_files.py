@@ -76,7 +76,8 @@ def test_a_basket_a_line_however_it_is_saved(baskets, content):
 
 
 def test_whitespace_separates_unless_the_file_is_csv(baskets):
-    assert baskets("a b  c \n\n#d\te\n", format="words") == [{"a", "b", "c"}, {"#d", "e"}]
+    assert baskets("a b  c \n\n#d\te\n", "mixed.dat") == [{"a", "b", "c"}, {"#d", "e"}]
+    assert baskets("1,5 a\n", format="words") == [{"1,5", "a"}]
     assert baskets("whole milk\nrye\n", "one.csv") == [{"whole milk"}, {"rye"}]
     assert baskets("a b\n" * 9 + "c 1,5\n")[-1] == {"c", "1,5"}
 

@@ -1,6 +1,10 @@
 import json
+import os
+import pty
+import re
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 from click.testing import CliRunner
@@ -73,6 +77,24 @@ def test_a_slow_pipe_is_mined_as_it_arrives():
             assert counts(json.loads(process.stdout.readline())) == {"ab": expected}
         assert process.communicate() == ("", "")
     assert process.returncode == 0
+
+
+def test_on_a_terminal_the_progress_bar_makes_way_for_results(tmp_path):
+    (path := tmp_path / "baskets").write_text("a b\n" * 200_000)
+    ours, theirs = pty.openpty()
+    flags = ["--json", "--every=100000", "--detector=off"]
+    command = [sys.executable, "-m", "driftset", "mine", path, *flags]
+    shown = ""
+    with subprocess.Popen(
+        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(theirs)
+        with suppress(OSError):  # how Linux ends a terminal's output
+            while data := os.read(ours, 4_096):
+                shown += data.decode(errors="replace")
+    os.close(ours)
+    assert "Reading" in shown
+    assert len(re.findall(r'\x1b\[2K\{"type":"snapshot"', shown)) == 2  # each on an erased line
 
 
 def test_a_bad_line_is_one_line_and_status_2():

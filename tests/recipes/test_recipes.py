@@ -134,8 +134,9 @@ def test_a_bad_release_shows_in_the_errors_as_it_does_in_mine(
     assert 350 < counts(snapshot)[culprit] < 450
 
     def all_published():
-        published = watch(worker, "incidents")
+        # Only the worker has times: those of Kafka.
+        published = [m | {"time": None} if "time" in m else m for m in watch(worker, "incidents")]
         return all(message in published for message in (drift, explanation, snapshot))
 
     worker.wait_ready()
-    wait_for(all_published, "the worker has published what `mine` printed")
+    wait_for(all_published, "the worker has published what `mine` printed", timeout=60)

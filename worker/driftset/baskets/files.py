@@ -20,7 +20,6 @@ from driftset.batch import Batch, Int64s
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
-_SUFFIX_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel reads and writes
 _PREAMBLE = re.compile(r'(?:(?:[^\S\n]*|"?# .*|"?sep=[^"\n]"?)\n)*+')
 
@@ -64,9 +63,7 @@ class File:
                 self._head = Block(block.first_line + preamble.count("\n"), text)
                 break
         if files.format == "auto":
-            suffix = PurePath(str(path).lower().removesuffix(".gz")).suffix
-            braced = self._head.text.lstrip().startswith(("{", "[")) and not files.delimiter
-            shown["format"] = _SUFFIX_FORMATS.get(suffix, "jsonl" if braced else "auto")
+            shown["format"] = _format(str(path), self._head.text, files)
         self._files = files.model_copy(update=shown)
         self.is_json = self._files.format == "jsonl"
 
@@ -119,6 +116,16 @@ class File:
         if any(names) or self._files.split:
             return read_table(self._head, self._rest, names, settings, self._files)
         return read_lines(self._head, self._rest, self._files)
+
+
+def _format(path: str, head: str, files: FileSettings) -> str:
+    """The format that a file's name or start settles, or else "auto"."""
+    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
+    if suffix in (".csv", ".tsv") or files.delimiter:
+        return "csv"
+    if suffix in (".jsonl", ".ndjson") or head.lstrip().startswith(("{", "[")):
+        return "jsonl"
+    return "words" if suffix == ".dat" and not re.search("[,;|]", head) else "auto"
 
 
 class _FileBuilder(BasketBuilder):

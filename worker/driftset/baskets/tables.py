@@ -97,7 +97,7 @@ def _folded(name: str) -> str:
 
 
 def _candidates(text: str, files: FileSettings) -> Iterator[tuple[str, Row, int]]:
-    for delimiter in files.delimiter or (" " if files.format == "words" else DELIMITERS):
+    for delimiter in files.delimiter or ("\t " if files.format == "words" else DELIMITERS):
         for at, row in enumerate(sample_rows(text, delimiter)):
             yield delimiter, row, at + 1
 

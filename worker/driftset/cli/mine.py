@@ -5,7 +5,7 @@ from datetime import timedelta
 import click
 
 from driftset.cli.options import command
-from driftset.cli.progress import file_argument, read_with_progress
+from driftset.cli.progress import file_argument, progress_bar
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.input import FileSettings, InputSettings
@@ -31,15 +31,18 @@ def mine(
     Prints drift events and the genetic algorithm's results as they arise, and ends with a snapshot
     of each stream's last window.
     """
+    from driftset.baskets.files import read_file
     from driftset.cli.offline import OfflineRun
     from driftset.cli.output import printer
 
     run = OfflineRun(mining, drift, genetic, snapshots.every)
     timed = isinstance(mining.window, timedelta)
-    with printer(output) as show:
-        for decoded in read_with_progress(file, source, files, timed=timed):
+    with printer(output) as show, progress_bar(file) as bar:
+        for decoded in read_file(file, source, files, timed=timed, on_progress=bar):
             for message in run.add(decoded):
+                bar.clear()
                 show(message)
+        bar.clear()
         for snapshot in run.finish():
             show(snapshot)
 

@@ -1,7 +1,7 @@
 """Reading a file for a command, with a progress bar on a terminal."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,20 +16,38 @@ if TYPE_CHECKING:
 file_argument = click.argument("file", type=click.Path(dir_okay=False, allow_dash=True))
 
 
-@contextmanager
-def progress_bar(path: str | Path) -> Iterator[Callable[[int], None] | None]:
-    """Gives a function to call with the number of bytes read, or None if no bar can be shown."""
-    if not (sys.stderr.isatty() and Path(path).is_file()):
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
+class ProgressBar:
+    """Call it with the number of bytes read. It shows only for a regular file, on a terminal."""
 
-    # Results printed to the same terminal must go above the bar; piped ones must stay piped.
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("Reading", total=Path(path).stat().st_size)
-        yield lambda done: bar.update(task, completed=done)
+    def __init__(self, path: str | Path) -> None:
+        self._bar = None
+        if sys.stderr.isatty() and Path(path).is_file():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self._bar = Progress(
+                console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            self._task = self._bar.add_task("Reading", total=Path(path).stat().st_size)
+
+    def __call__(self, done: int) -> None:
+        if self._bar is not None:
+            self._bar.update(self._task, completed=done)
+            self._bar.start()
+
+    def clear(self) -> None:
+        """Make way for other output, until there is more progress."""
+        if self._bar is not None:
+            self._bar.live.stop()
+
+
+@contextmanager
+def progress_bar(path: str | Path) -> Iterator[ProgressBar]:
+    bar = ProgressBar(path)
+    try:
+        yield bar
+    finally:
+        bar.clear()
 
 
 def read_with_progress(
