@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from driftset.batch import State
 from driftset.errors import SettingsError
 from driftset.kafka.names import TopicNames
+from driftset.settings.base import flag
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming import codec
 from driftset.streaming.config import Config, dump_settings
@@ -67,10 +68,10 @@ class Control:
         The first worker writes the charter. Of two that start at once, the earlier record counts.
         """
         options = dump_settings(config.input)
-        mine = {f"--{name}": options[name] for name in BASKET_OPTIONS} | {
-            "the kind of --window": "a duration" if config.timed else "a count",
-            "the number of partitions": len(packs),
-            f"the id of topic {packs[0].topic}": packs[0].topic_id,
+        mine = {name: options[name] for name in BASKET_OPTIONS} | {
+            "window": "a duration" if config.timed else "a count",
+            "partitions": len(packs),
+            "packs": packs[0].topic_id,
         }
         prefix = f"charter/{self.origin.epoch}/"
         if not any(key.startswith(prefix) for key in self._records):
@@ -79,8 +80,9 @@ class Control:
         charter = next(value for key, value in self._records.items() if key.startswith(prefix))
         for name, stored in charter.items():
             if mine[name] != stored:
+                subject = f"the id of topic {packs[0].topic}" if name == "packs" else flag(name)
                 raise SettingsError(
-                    f"{name} was {_shown(stored)} when the state was built, "
+                    f"{subject} was {_shown(stored)} when the state was built, "
                     f"and cannot become {_shown(mine[name])}: {WAY_OUT}"
                 )
 

@@ -1,0 +1,34 @@
+"""The long form of the fault suite: `python -m tests.faults`."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from driftset.testing.cluster import KafkaCluster
+from tests.faults import faults, plans
+from tests.faults.trial import BROKER_PROPERTIES
+
+ON_ONE_BROKER = plans.EVERY_FAULT + [faults.kill, faults.join_or_leave] * 4
+ON_THREE_BROKERS = [faults.lose_leader] * 6 + [faults.kill] * 4 + plans.OTHERS
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3, help="of every fault, on one broker")
+    parser.add_argument("--bug", choices=["no deduplication", "no awaited writes"])
+    options = parser.parse_args()
+
+    runs = [(1, ON_ONE_BROKER)] * options.rounds + [(3, ON_THREE_BROKERS)]
+    struck = snapshots = 0
+    for seed, (nodes, plan) in enumerate(runs, 1_000 * options.seed):
+        folder = Path(tempfile.mkdtemp(prefix="driftset-faults-"))
+        print(f"{len(plan)} faults on {nodes} broker(s), seed {seed}, logs in {folder}", flush=True)
+        with KafkaCluster(folder, nodes, BROKER_PROPERTIES) as cluster:
+            snapshots += plans.run(cluster, folder, plans.shuffled(plan, seed), seed, options.bug)
+        struck += len(plan)
+    print(f"{struck} faults, {snapshots} snapshots checked: nothing lost, nothing counted twice")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""What the results must be, worked out without any of driftset's code."""
+
+import json
+from collections import defaultdict
+from itertools import compress
+
+import numpy as np
+
+ITEMS = "abcdefgh"
+
+
+def closed_itemsets(baskets, min_count):
+    """By counting every subset of the items. A basket is a string of them."""
+    masks = np.array([sum(1 << ITEMS.index(item) for item in set(basket)) for basket in baskets])
+    subsets = np.arange(1 << len(ITEMS))
+    counts = (subsets[:, None] & ~masks == 0).sum(axis=1)
+    closed = (counts >= min_count) & (subsets > 0)
+    for bit in (1 << index for index in range(len(ITEMS))):
+        closed &= (subsets & bit > 0) | (counts[subsets | bit] < counts)
+    return {
+        tuple(compress(ITEMS, map(int, f"{subset:08b}"[::-1]))): int(counts[subset])
+        for subset in subsets[closed]
+    }
+
+
+def counts_in(parts):
+    return {tuple(row["items"]): row["count"] for part in parts for row in part["itemsets"]}
+
+
+class SnapshotTopic:
+    """Follows the topic record by record, as compaction at any moment would leave it."""
+
+    def __init__(self):
+        self.live = defaultdict(dict)  # stream -> (epoch, position, part) -> message
+        self.newest = {}  # stream -> the (epoch, position) of the newest that was ever whole
+        self.whole = []  # the parts of each snapshot, as often as it was completed
+        self.faults = []
+
+    def add(self, key, value):
+        stream, epoch, position, part = json.loads(key)
+        live = self.live[stream]
+        if value is None:
+            live.pop((epoch, position, part), None)
+            if (epoch, position) == self.newest.get(stream):
+                self.faults.append(f"the newest whole snapshot lost its part {key}")
+            return
+        message = json.loads(value)
+        if live.setdefault((epoch, position, part), message) != message:
+            self.faults.append(f"two different records under {key}")
+        parts = [live.get((epoch, position, index)) for index in range(message["parts"])]
+        if all(parts):
+            self.whole.append(parts)
+            self.newest[stream] = max(self.newest.get(stream, (0, 0)), (epoch, position))
+
+    def position(self, stream):
+        return self.newest.get(stream, (0, 0))[1]
+
+    def stale_keys(self):
+        return [(s, key) for s in self.live for key in self.live[s] if key[:2] != self.newest[s]]

@@ -1,0 +1,49 @@
+"""Which faults strike, and in what order."""
+
+import random
+import time
+from functools import partial
+from itertools import product
+
+from tests.faults import faults
+from tests.faults.traps import WRITES
+from tests.faults.trial import Trial
+
+CRASHES = [partial(faults.crash_at, write=w, stored=s) for w, s in product(WRITES, (False, True))]
+PAUSES = [partial(faults.pause_at, write=write, stored=False) for write in WRITES]
+REJECTIONS = [partial(faults.reject_writes, topic=topic) for topic in faults.WRITTEN_TOPICS]
+OTHERS = [
+    faults.kill,
+    faults.kill_during_recovery,
+    faults.pause,
+    faults.join_or_leave,
+    faults.join_or_leave,
+    faults.restart_broker,
+    faults.kill_all_after_compaction,
+    faults.abort_transactions,
+    faults.add_partition,
+    faults.recreate_topic,
+]
+EVERY_FAULT = CRASHES + PAUSES + REJECTIONS + OTHERS
+
+
+def shuffled(plan, seed):
+    return random.Random(seed).sample(plan, len(plan))
+
+
+def name_of(fault):
+    if isinstance(fault, partial):
+        return f"{fault.func.__name__} {', '.join(map(str, fault.keywords.values()))}"
+    return fault.__name__
+
+
+def run(cluster, folder, plan, seed, bug=None):
+    """Strike with each fault in turn, and give the number of snapshots found right."""
+    with Trial(cluster, folder, seed, bug) as trial:
+        for fault in plan:
+            started = time.monotonic()
+            fault(trial)
+            time.sleep(0.1)  # so that catching up needs records fed after the fault
+            trial.catch_up()
+            print(f"{time.monotonic() - started:5.1f} s  {name_of(fault)}", flush=True)
+        return trial.verdict()

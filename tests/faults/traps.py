@@ -1,0 +1,91 @@
+"""Patches for a worker process: traps at its writes, small limits, and deliberate bugs."""
+
+import json
+import os
+import re
+import signal
+import sys
+from contextlib import suppress
+
+from driftset.streaming import codec, store
+from driftset.streaming.records import Writer
+from driftset.streaming.shard import Shard
+
+RECORD_BYTES = 2_500
+
+# Each write of the commit order: its topic, a pattern for its key, and whether it is a tombstone.
+WRITES = {
+    "dead letter": ("dead-letters", r".*", False),
+    "pack": ("packs", r"", False),
+    "cursor": ("control", r"cursor/.*", False),
+    "drift event": ("drift", r".*", False),
+    "second chunk of a job": ("jobs", r".*,1,\d+]", False),
+    "logged pack": ("state", r"\d+/\d+/\d+", False),
+    "second chunk of a checkpoint": ("state", r"(\w+/){4}1/\d+", False),
+    "last chunk of a checkpoint": ("state", r"(\w+/){4}last", False),
+    "deletion of state": ("state", r".*", True),
+    "second part of a snapshot": ("itemsets", r".*,1]", False),
+    "deletion of a snapshot": ("itemsets", r".*", True),
+    "mining result": ("mining", r".*", False),
+}
+
+
+def arm(folder, write, stored, signal_number):
+    """The next worker to come to this write signals itself, before it or once it is stored."""
+    (folder / "draft").write_text(json.dumps([write, stored, signal_number]))
+    (folder / "draft").rename(folder / "trap")
+
+
+def victim(folder):
+    """The process id of the worker that has sprung the trap, once."""
+    for path in folder.glob("sprung-*"):
+        path.unlink()
+        return int(path.name.removeprefix("sprung-"))
+    return None
+
+
+def install(folder, bug):
+    _shrink_limits()
+    send, confirm = Writer.send, Writer.confirm
+
+    def send_past_trap(self, topic, partition, key, value, headers=()):
+        stored, signal_number = _claim(folder, topic, key, value)
+        if signal_number and not stored:
+            os.kill(os.getpid(), signal_number)
+        send(self, topic, partition, key, value, headers)
+        if signal_number and stored:
+            confirm(self)
+            os.kill(os.getpid(), signal_number)
+
+    Writer.send = send_past_trap
+    if bug == "no deduplication":
+        Shard._without_repeats = lambda self, pack: pack
+    elif bug == "no awaited writes":
+        Writer.confirm = lambda self: None
+
+
+def _shrink_limits():
+    """So that packs are split, snapshots and jobs come in parts, and checkpoints come often."""
+    limit = codec.MAX_RECORD_BYTES
+    for name, module in list(sys.modules.items()):
+        if name.startswith("driftset.streaming") and vars(module).get("MAX_RECORD_BYTES") == limit:
+            module.MAX_RECORD_BYTES = RECORD_BYTES
+    store.MIN_LOG_BYTES = 60_000
+
+
+def _claim(folder, topic, key, value):
+    with suppress(FileNotFoundError):
+        write, stored, signal_number = json.loads((folder / "trap").read_text())
+        suffix, pattern, tombstone = WRITES[write]
+        if topic.endswith(f".{suffix}") and (value is None) == tombstone:
+            text = (key or b"").decode()
+            if suffix == "state" and "last" in pattern:
+                text = re.sub(r"(\d+)/(\d+)$", _mark_last, text)
+            if re.fullmatch(pattern, text):
+                (folder / "trap").rename(folder / f"sprung-{os.getpid()}")
+                return stored, signal.Signals(signal_number)
+    return False, None
+
+
+def _mark_last(match):
+    return "last" if int(match[1]) + 1 == int(match[2]) else match[0]

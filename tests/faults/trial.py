@@ -1,0 +1,150 @@
+"""Workers under a steady feed, for faults to strike, and the verdict on all that they published."""
+
+import random
+import uuid
+from contextlib import ExitStack
+from functools import partial
+
+from driftset.batch import Batch
+from driftset.genetic.job import Job
+from driftset.pipeline import Pipeline
+from driftset.results.messages import Drift
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
+from driftset.testing.support import wait_for
+from tests.faults import traps
+from tests.faults.oracle import closed_itemsets, counts_in
+from tests.faults.traffic import Feed, Observer
+from tests.streaming.forked import ForkedWorker
+
+PARTITIONS = 3
+WINDOW, MIN_COUNT, EVERY = 200, 3, 250
+OPTIONS = {
+    "stream": "@key",
+    "partitions": PARTITIONS,
+    "window": WINDOW,
+    "min_count": MIN_COUNT,
+    "every": EVERY,
+    "interval": "200ms",
+    "session_timeout": "1500ms",
+}
+BROKER_PROPERTIES = {"auto.create.topics.enable": "false"}
+
+
+class Trial(ExitStack):
+    """It starts again each worker that has ended, as a supervisor would."""
+
+    def __init__(self, cluster, folder, seed, bug=None):
+        super().__init__()
+        self.cluster = cluster
+        self.random = random.Random(seed)
+        self.app = f"trial-{uuid.uuid4().hex[:8]}"
+        self.folder = folder / self.app
+        self.folder.mkdir()
+        self.workers = []
+        self.exits_allowed = False
+        self.feed = Feed(cluster, f"{self.app}.transactions", seed)
+        self._bug = bug
+        self._checked = 0
+
+    def __enter__(self):
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self.cluster.create_topic(self.feed.topic, 3)
+            for worker in [self.add_worker(), self.add_worker()]:
+                worker.wait_ready()
+            self.observer = self.enter_context(Observer(self.cluster, self.app, PARTITIONS))
+            self.enter_context(self.feed)
+            self.catch_up()
+            on_failure.pop_all()
+        return self
+
+    def add_worker(self):
+        patch = partial(traps.install, self.folder, self._bug)
+        worker = ForkedWorker(self.cluster, self.app, self.folder, patch=patch, **OPTIONS)
+        self.workers.append(self.enter_context(worker))
+        return worker
+
+    def until(self, condition, what, timeout=120):
+        def supervised():
+            self.supervise()
+            self._check_snapshots()
+            with self.observer.lock:
+                return condition()
+
+        return wait_for(supervised, f"{what} (logs are in {self.folder})", timeout)
+
+    def supervise(self):
+        for worker in self.workers:
+            if not worker.running:
+                status = worker.wait()
+                expected = status <= 0 or (self.exits_allowed and status == 2)
+                assert expected, f"a worker ended with status {status}:\n{worker.log[-3_000:]}"
+                worker.start()
+
+    def catch_up(self):
+        """Wait until the snapshots cover all that has been fed so far."""
+        targets, snapshots = self.feed.positions().items(), self.observer.snapshots
+        self.until(lambda: all(snapshots.position(s) >= n for s, n in targets), "the snapshots")
+
+    def drain(self):
+        """With the feed held: wait until each record is counted or is a dead letter."""
+        self.catch_up()
+        self.until(lambda: self.observer.dead_letters >= self.feed.bad_records, "the dead letters")
+
+    def verdict(self):
+        """Stop the feed, and check the whole promise. Give the number of snapshots checked."""
+        with self.feed.lock:
+            assert not self.feed.failures
+            self.drain()
+            self._check_events()
+            seen = self.observer
+            self.until(lambda: not seen.snapshots.stale_keys(), "stale snapshots to be deleted")
+            assert [worker.wait_ready().stop() for worker in self.workers] == [0] * len(
+                self.workers
+            )
+            self._check_snapshots()
+            assert seen.dead_letters == self.feed.bad_records
+            published = {(p[0]["stream"], p[0]["position"]) for p in seen.snapshots.whole}
+            for stream, fed in self.feed.positions().items():
+                assert seen.snapshots.position(stream) == fed
+                assert {(stream, n) for n in range(EVERY, fed + 1, EVERY)} <= published
+        return self._checked
+
+    def _check_snapshots(self):
+        snapshots = self.observer.snapshots
+        assert not snapshots.faults
+        for parts in snapshots.whole[self._checked :]:
+            stream, epoch, position = (parts[0][name] for name in ("stream", "epoch", "position"))
+            baskets = self.feed.baskets[stream]
+            expected = closed_itemsets(baskets[:position][-WINDOW:], MIN_COUNT)
+            right = epoch == 1 and position <= len(baskets) and counts_in(parts) == expected
+            assert right, f"wrong snapshot of {stream} at {position}, epoch {epoch}"
+            self._checked += 1
+
+    def _check_events(self):
+        """Events are compared with those of one undisturbed pipeline for each stream."""
+        drifts, jobs = set(), {}
+        for stream, baskets in self.feed.baskets.items():
+            mining = MiningSettings(window=WINDOW, min_count=MIN_COUNT)
+            for result in Pipeline(mining, DriftSettings(), stream=stream).add(Batch.of(baskets)):
+                if isinstance(result, Drift):
+                    drifts.add((stream, result.id, result.position))
+                elif isinstance(result, Job):
+                    jobs.setdefault((stream, result.trigger), []).append(result.end)
+
+        def seen_drifts():
+            return {(d["stream"], d["id"], d["position"]) for d in self.observer.drifts}
+
+        def seen_jobs():
+            return {(m["stream"], m["trigger"], m["end"]) for m in self.observer.minings}
+
+        self.until(lambda: seen_drifts() >= drifts, "every drift event", 30)
+        assert seen_drifts() == drifts
+        # Any job but the last of its stream and trigger may have been superseded.
+        last_jobs = {(*slot, ends[-1]) for slot, ends in jobs.items()}
+        self.until(lambda: seen_jobs() >= last_jobs, "the results of the last jobs")
+        assert seen_jobs() <= {(*slot, end) for slot, ends in jobs.items() for end in ends}
+        for mining in self.observer.minings:
+            baskets = self.feed.baskets[mining["stream"]][mining["start"] : mining["end"]]
+            assert counts_in([mining]).items() <= closed_itemsets(baskets, 1).items()

@@ -1,0 +1,36 @@
+import pytest
+from msgspec import msgpack
+
+from driftset.streaming.control import Origin
+from driftset.streaming.jobs import JobQueue
+from driftset.streaming.partition import Partition
+from tests.faults.oracle import closed_itemsets
+from tests.streaming.format_1 import BASKETS, PACKS, PATH, SETUPS, STORED_PACKS
+from tests.streaming.samples import MemoryWriter, config_of
+
+STORED = msgpack.decode(PATH.read_bytes())
+
+
+@pytest.mark.parametrize(("setup", "min_count"), [("count window", 5), ("time window", 50)])
+def test_stored_state_of_format_1_opens_and_carries_on(setup, min_count):
+    table = dict(STORED[setup]["table"])
+    partition = Partition(0, config_of(**SETUPS[setup]), Origin(), table, MemoryWriter())
+    assert (partition.shard.epoch, partition.shard.offset) == (1, STORED_PACKS)
+    for packs, position in [([], 600), (PACKS, 1_000)]:  # its marks must drop the repeats
+        partition.take(packs)
+        for stream, baskets in BASKETS.items():
+            snapshot = partition.shard.pipelines[stream].snapshot()
+            assert snapshot.position == position
+            assert snapshot.itemsets.counts == closed_itemsets(baskets[:position][-200:], min_count)
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_stored_jobs_of_format_1_open(setup):
+    queue = JobQueue(1, 0)
+    for offset, (key, chunk) in enumerate(STORED[setup]["jobs"]):
+        queue.add(offset, 0, key, chunk)
+    assert len(queue) > 1
+    while order := queue.start():
+        job, _ = order.load()
+        expected = BASKETS[job.stream][job.start : job.end]
+        assert list(map(sorted, job.baskets)) == list(map(sorted, expected))

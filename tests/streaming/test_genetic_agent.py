@@ -1,0 +1,57 @@
+"""Drift events and the GA agent, on Apache Kafka."""
+
+import json
+import time
+
+from click.testing import CliRunner
+
+from driftset.cli import driftset
+from driftset.streaming import genetic
+from driftset.testing.support import wait_for
+from tests.streaming.samples import baskets_of
+
+PLANTED = baskets_of(1_500) + baskets_of(1_500, "fgh")
+
+
+def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
+    file = tmp_path / "baskets.jsonl"
+    file.write_text("".join(json.dumps(list(basket)) + "\n" for basket in PLANTED))
+    printed = CliRunner().invoke(driftset, ["mine", str(file), "--window=1000", "--json"]).stdout
+    expected = [json.loads(line) for line in printed.splitlines()]
+
+    app.send(PLANTED)
+    app.start(role="miner", window=1_000)
+    app.snapshot(3_000)
+    assert app.messages("mining") == []
+    app.start(role="genetic")  # the jobs carry the miner's settings
+    app.await_records("mining", 3)
+    assert len(app.messages("drift")) == 1
+    for kind in ("drift", "mining"):
+        assert app.messages(kind) == [message for message in expected if message["type"] == kind]
+
+
+def endless_search():
+    def run_job(job, mining, settings, cancelled):
+        print("searching", flush=True)
+        while not cancelled():
+            time.sleep(0.01)
+
+    genetic.run_job = run_job
+
+
+def test_a_long_search_holds_up_nothing_and_its_backlog_stays_bounded(app):
+    options = {"window": 100, "detector": "items", "min_support": 0.5, "min_confidence": 0.9}
+    worker = app.start(patch=endless_search, **options)
+    app.send(baskets_of(100))
+    wait_for(lambda: "searching" in worker.log, "the search")
+    for index, usual in enumerate(["def", "abc", "fgh"] * 2):
+        app.send(baskets_of(200, usual, index))
+        app.snapshot(300 + 200 * index)
+    assert len(app.records("jobs")) > 6
+    assert worker.stop() == 0
+
+    app.start(**options)
+    last = app.messages("drift")[-1]
+    wait_for(lambda: last["id"] in [m["drift_id"] for m in app.messages("mining")], "the last job")
+    assert app.messages("mining")[0]["trigger"] == "filled"  # the one that was given up
+    assert len(app.messages("mining")) <= 4

@@ -1,0 +1,167 @@
+"""Restarts, changes of settings, resets and losses, on Apache Kafka."""
+
+import threading
+
+import pytest
+from click.testing import CliRunner
+from confluent_kafka import OFFSET_END, TopicPartition
+
+from driftset.cli import driftset
+from driftset.kafka.embedded import EmbeddedBroker
+from driftset.kafka.names import partition_of
+from driftset.streaming.miner import Miner
+from driftset.streaming.partition import Partition
+from driftset.testing.broker import Broker
+from driftset.testing.support import free_port, wait_for
+from tests.faults.oracle import closed_itemsets, counts_in
+from tests.streaming.conftest import App
+from tests.streaming.samples import baskets_of
+
+BASKETS = baskets_of(600)
+
+
+def reset(app):
+    return CliRunner().invoke(
+        driftset, ["reset", "--broker", app.broker.address, "--app", app.name]
+    )
+
+
+def delete_records(app, topic, partition=0):
+    for answer in app.broker.admin.delete_records(
+        [TopicPartition(topic, partition, OFFSET_END)]
+    ).values():
+        answer.result()
+
+
+def run_once(app, **options):
+    app.send(BASKETS[:300])
+    worker = app.start(window=200, **options)
+    app.snapshot(300)
+    assert worker.stop() == 0
+    return worker
+
+
+def test_a_restart_carries_on_from_the_table_alone(app):
+    worker = run_once(app)
+    assert (
+        app.broker.admin.describe_consumer_groups([group := f"{app.name}.miner"])[group]
+        .result()
+        .members
+        == []
+    )
+    delete_records(app, app.topic)
+    delete_records(app, f"{app.name}.packs", partition_of("all", 4))
+    app.send(BASKETS[300:350])
+    worker.start()
+    assert counts_in(app.snapshot(350)) == closed_itemsets(BASKETS[150:350], 5)
+    wait_for(lambda: not app.snapshots().stale_keys(), "the old snapshot to be deleted")
+    assert not [line for line in worker.log.splitlines() if " info " not in line]
+
+
+def test_it_runs_on_the_embedded_broker(tmp_path):
+    with EmbeddedBroker() as embedded, App(Broker(embedded.address, ""), "app", tmp_path) as app:
+        run_once(app)
+        assert counts_in(app.snapshot(300)) == closed_itemsets(BASKETS[100:300], 5)
+
+
+def test_three_workers_share_the_streams_and_give_what_one_gives(app):
+    streams = {f"store-{n}": baskets_of(300, seed=n) for n in range(12)}
+    workers = [app.launch(window=200, stream="@key", partitions=3) for _ in range(3)]
+    for worker in workers:
+        wait_for(
+            lambda w=worker: w.log.partition("\n")[2].rpartition("partitions ")[2][1:2] == "\n",
+            "a partition",
+        )
+    for stream, baskets in streams.items():
+        app.send(baskets, key=stream.encode())
+    for stream, baskets in streams.items():
+        assert counts_in(app.snapshot(300, stream)) == closed_itemsets(baskets[-200:], 5)
+    shares = [worker.metric("driftset_baskets_total") for worker in workers]
+    assert sum(shares) == 12 * 300
+    assert all(shares)
+
+
+def test_a_changed_window_and_threshold_apply_in_a_new_epoch(app):
+    run_once(app)
+    app.start(window=100, min_count=2)
+    assert counts_in(app.snapshot(300, epoch=2)) == closed_itemsets(BASKETS[200:300], 2)
+    wait_for(lambda: not app.snapshots().stale_keys(), "the old epoch to be deleted")
+
+
+def test_a_change_that_cannot_apply_is_refused_until_a_reset(app):
+    worker = run_once(app)
+    assert "--window was 'a count'" in app.refusal(window="1h")
+    assert "has 4 partition(s), but needs 2" in app.refusal(partitions=2)
+    line = app.refusal(exclude="a")
+    assert "--exclude" in line
+    assert "driftset reset" in line
+
+    worker.start().wait_ready()
+    assert "are running" in str(reset(app).exception)
+    assert worker.stop() == 0
+    assert reset(app).exit_code == 0
+    assert not app.snapshots().live["all"]
+    app.start(window=200, exclude="a")
+    without_a = [basket.replace("a", "") for basket in BASKETS[100:300]]
+    assert counts_in(app.snapshot(300, epoch=2)) == closed_itemsets(without_a, 5)
+
+
+def test_there_is_nothing_to_reset_in_an_unknown_application(app):
+    assert "no application" in str(reset(app).exception)
+
+
+def test_state_of_a_newer_format_is_refused_untouched(app):
+    run_once(app)
+    app.broker.produce(f"{app.name}.control", [b"DRFT\0\2"], key=b"origin")
+    before = [len(app.records(suffix)) for suffix in ("state", "control", "itemsets")]
+    assert "format 2" in app.refusal()
+    assert "format 2" in str(reset(app).exception)
+    assert [len(app.records(suffix)) for suffix in ("state", "control", "itemsets")] == before
+
+
+def test_a_topic_with_the_wrong_cleanup_policy_is_named(app):
+    app.broker.create_topic(f"{app.name}.state", 4)
+    assert f"{app.name}.state has cleanup.policy=delete" in app.refusal()
+
+
+def test_an_unreachable_broker_is_one_line(tmp_path):
+    with App(Broker(f"127.0.0.1:{free_port()}", ""), "app", tmp_path) as app:
+        assert "cannot reach Kafka" in app.refusal()
+
+
+def idle_miner():
+    Miner._take = lambda self, records: None
+
+
+@pytest.mark.parametrize("lost", ["transactions", "packs"])
+def test_records_lost_to_retention_stop_the_worker_unless_the_loss_is_accepted(app, lost):
+    run_once(app, partitions=1)
+    app.send(BASKETS[300:400])
+    if lost == "packs":
+        packs = len(app.records("packs"))
+        worker = app.start(window=200, patch=idle_miner)
+        app.await_records("packs", packs + 1)
+        assert worker.stop() == 0
+    delete_records(app, f"{app.name}.{lost}")
+
+    line = app.refusal(window=200)
+    assert f"of {app.name}.{lost} partition 0 were deleted before they were read" in line
+    app.send(BASKETS[400:450])
+    worker = app.start(window=200, skip_lost=True)
+    window = BASKETS[150:300] + BASKETS[400:450]
+    epoch = 2 if lost == "packs" else 1
+    assert counts_in(app.snapshot(350, epoch=epoch)) == closed_itemsets(window, 5)
+    assert "carrying on without them" in worker.log
+
+
+def stuck_miner():
+    Partition.take = lambda self, packs: threading.Event().wait()
+
+
+def test_the_watchdog_spares_an_idle_worker_and_ends_a_stuck_one(app):
+    worker = app.start(stall_timeout="4s", patch=stuck_miner)
+    with pytest.raises(TimeoutError):
+        wait_for(lambda: not worker.running, "an exit", 5)
+    app.send(["a"])
+    assert worker.wait() == 1
+    assert "the miner made no progress" in worker.log

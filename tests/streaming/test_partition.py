@@ -1,0 +1,151 @@
+"""A partition over a plain dict for a table, where any interleaving of workers can be staged."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftset.streaming import codec, store
+from driftset.streaming.control import Origin
+from driftset.streaming.partition import Partition, terms_of
+from driftset.streaming.shard import Expired, Refused, Shard
+from tests.faults.oracle import closed_itemsets
+from tests.streaming.samples import MemoryWriter, baskets_of, config_of, pack_of
+
+CONFIG = config_of(window=30, min_count=2, detector="off")
+
+
+def open_partition(table, config=CONFIG, origin=None):
+    return Partition(0, config, origin or Origin(), table, MemoryWriter())
+
+
+def counts(partition, stream="all"):
+    return partition.shard.pipelines[stream].snapshot().itemsets.counts
+
+
+def packs_of(baskets, size):
+    rows = [("all", basket) for basket in baskets]
+    return [pack_of(rows[at : at + size], at).encode() for at in range(0, len(rows), size)]
+
+
+class CrashError(Exception):
+    pass
+
+
+class View(dict):
+    """A worker's copy of the table. Its changes reach the changelog, until it crashes."""
+
+    def __init__(self, changelog, writes):
+        super().__init__(changelog)
+        self.changelog, self.writes = changelog, writes
+
+    def __setitem__(self, key, value):
+        self._spend()
+        self.changelog[key] = value
+        super().__setitem__(key, value)
+
+    def __delitem__(self, key):
+        self._spend()
+        self.changelog.pop(key, None)
+        super().__delitem__(key)
+
+    def _spend(self):
+        self.writes -= 1
+        if self.writes < 0:
+            raise CrashError
+
+
+@settings(max_examples=40)
+@given(st.randoms(use_true_random=True))
+def test_crashing_and_unfenced_workers_leave_a_state_that_is_right(random):
+    baskets = baskets_of(200)
+    packs, changelog, workers, confirmed = packs_of(baskets, 5), {}, [], 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(codec, "MAX_RECORD_BYTES", 400)
+        patch.setattr(store, "MIN_LOG_BYTES", 15_000)
+        open_partition(changelog)
+        for _ in range(40):
+            if not workers or random.random() < 0.25:
+                workers.append(open_partition(View(changelog, random.randint(0, 40))))
+            worker = workers.pop(random.randrange(len(workers)))
+            with suppress(CrashError):
+                worker.take(packs[worker.shard.offset :][: random.randint(1, 3)])
+                workers.append(worker)
+                confirmed = max(confirmed, worker.shard.offset)
+            shard = (heir := open_partition(dict(changelog))).shard
+            assert shard.epoch == 1
+            assert shard.offset >= confirmed
+            if shard.offset:
+                assert counts(heir) == closed_itemsets(baskets[: 5 * shard.offset][-30:], 2)
+
+
+def test_repeats_are_dropped_but_a_recreated_topic_is_not():
+    rows = [("all", basket) for basket in baskets_of(20)]
+    packs = [pack_of(rows[:8]), pack_of(rows[4:12], 4), pack_of(rows[:6])]
+    packs.append(pack_of(rows[12:], source="in/0/another-id"))
+    partition = open_partition({})
+    partition.take([pack.encode() for pack in packs])
+    assert partition.shard.pipelines["all"].position == 20
+    assert counts(partition) == closed_itemsets(baskets_of(20), 2)
+
+
+def test_the_table_stays_flat_while_item_names_keep_changing(monkeypatch):
+    monkeypatch.setattr(store, "MIN_LOG_BYTES", 0)
+    table, sizes = {}, []
+    partition = open_partition(table, config_of(window=500))
+    for pack in packs_of([[f"{n:06}", f"kind-{n // 50:04}"] for n in range(30_000)], 250):
+        partition.take([pack])
+        sizes.append(sum(map(len, table.values())))
+    assert max(sizes[80:]) < 1.15 * max(sizes[40:80])
+
+
+def test_a_change_of_settings_takes_the_log_along_into_a_new_epoch():
+    table, baskets = {}, baskets_of(50)
+    open_partition(table).take(packs_of(baskets, 10))
+    changed = config_of(window=20, min_count=4, detector="off")
+    for _ in range(2):
+        partition = open_partition(table, changed)
+        assert partition.shard.pipelines["all"].epoch == 2
+        assert counts(partition) == closed_itemsets(baskets[-20:], 4)
+
+
+def test_state_from_before_a_reset_is_void_and_deleted():
+    table = {}
+    open_partition(table).take(packs_of(baskets_of(50), 10))
+    shard = open_partition(table, origin=Origin(5, [7])).shard
+    assert (shard.epoch, shard.offset, shard.pipelines) == (5, 7, {})
+    assert {key.epoch for key in store.parse_keys(table)} == {5}
+
+
+def test_a_drift_event_always_fits_a_record(monkeypatch):
+    monkeypatch.setattr(codec, "MAX_RECORD_BYTES", 400)
+    writer = MemoryWriter()
+    partition = Partition(0, config_of(window=200), Origin(), {}, writer)
+    partition.take(packs_of(baskets_of(500) + baskets_of(500, "fgh"), 1_000))
+    [drift] = writer.values("drift")
+    assert len(drift) <= 400
+    assert json.loads(drift)["changes"]
+
+
+def test_the_first_streams_get_the_places():
+    shard = Shard(terms_of(config_of(max_streams=2)), 1, 0)
+    [refused] = shard.add([pack_of([("z", "a"), ("y", "a"), ("x", "a"), ("z", "a")])])
+    assert isinstance(refused, Refused)
+    assert (refused.pack.streams, refused.pack.offsets.tolist()) == (["x"], [2])
+    assert {s: p.position for s, p in shard.pipelines.items()} == {"z": 2, "y": 1}
+
+
+@pytest.mark.parametrize("gulp", [1, 2, 5])
+def test_an_idle_stream_expires_and_comes_back_in_a_new_epoch(gulp):
+    shard = Shard(terms_of(config_of(max_streams=2, stream_expiry="10s")), 1, 0)
+    arrivals = [("idle", 0), ("busy", 0), ("busy", 9_000), ("busy", 13_000), ("idle", 14_000)]
+    packs = [pack_of([(s, "a")], at, time=time) for at, (s, time) in enumerate(arrivals)]
+    results = []
+    for at in range(0, len(packs), gulp):
+        results += shard.add(packs[at : at + gulp])
+        shard = Shard.load(codec.decode(codec.encode(shard.dump())))
+    assert results == [Expired(["idle"])]
+    found = {stream: (p.epoch, p.position) for stream, p in shard.pipelines.items()}
+    assert found == {"busy": (1, 3), "idle": (2, 1)}
