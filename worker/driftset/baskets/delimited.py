@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, compress, islice
+from operator import itemgetter
 
 from driftset.baskets.limits import MAX_RECORD_BYTES
 from driftset.baskets.text import Block, LineError
@@ -43,12 +44,17 @@ def split_cells(blocks: Iterable[Block], delimiter: str) -> Iterator[Cells]:
             block = Block(unfinished.first_line, unfinished.text + block.text)
         cells, unfinished = _split_block(block, delimiter)
         # Nearly every row shows by its first cell that it is not blank.
-        filled = [bool(row and (row[0].strip() or "".join(row).strip())) for row in cells.rows]
-        yield cells if all(filled) else cells.where(filled)
+        if not (all(cells.rows) and all(map(str.strip, map(itemgetter(0), cells.rows)))):
+            cells = cells.where([not _is_blank(row) for row in cells.rows])
+        yield cells
         if unfinished and len(unfinished.text) > MAX_RECORD_BYTES:
             break
     if unfinished:
         raise LineError(unfinished.first_line, "a quote is opened and never closed")
+
+
+def _is_blank(row: Row) -> bool:
+    return not "".join(row).strip()
 
 
 def _split_block(block: Block, delimiter: str) -> tuple[Cells, Block | None]:
@@ -76,5 +82,5 @@ def sample_rows(text: str, delimiter: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows: list[Row] = []
     with suppress(csv.Error):
-        rows.extend(islice((row for row in reader if "".join(row).strip()), SAMPLE_ROWS))
+        rows.extend(islice((row for row in reader if not _is_blank(row)), SAMPLE_ROWS))
     return rows

@@ -125,7 +125,7 @@ def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[byte
         value = values[row]
         if len(value) > MAX_RECORD_BYTES:
             rejected[row] = f"a record has {len(value):,} bytes; the limit is {MAX_RECORD_BYTES:,}"
-        elif nests_too_deeply(value) and not is_framed(value):
+        elif not is_framed(value) and nests_too_deeply(value):
             rejected[row] = TOO_DEEP
     if rejected:
         return [b"{}" if row in rejected else value for row, value in enumerate(values)]
