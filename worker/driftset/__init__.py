@@ -9,15 +9,19 @@ if TYPE_CHECKING:
     from driftset.genetic.search import evolve
     from driftset.mining.miner import Miner
     from driftset.pipeline import Pipeline
+    from driftset.results.messages import Drift, Mining, Snapshot
 
-__all__ = ["DriftsetError", "Miner", "Pipeline", "Reader", "evolve"]
+__all__ = ["Drift", "DriftsetError", "Miner", "Mining", "Pipeline", "Reader", "Snapshot", "evolve"]
 
 # Imported on first use, so that a consumer never loads Numba and a miner never loads Kafka.
 _HOMES = {
+    "Drift": "driftset.results.messages",
     "DriftsetError": "driftset.errors",
     "Miner": "driftset.mining.miner",
+    "Mining": "driftset.results.messages",
     "Pipeline": "driftset.pipeline",
     "Reader": "driftset.client.reader",
+    "Snapshot": "driftset.results.messages",
     "evolve": "driftset.genetic.search",
 }
 

@@ -29,7 +29,7 @@ def item_name(value: object) -> str:
     """The item that a value stands for, or "" if it stands for none."""
     match value:
         case str():
-            return value.strip()
+            return str.strip(value)
         case None:
             return ""
         case bool() | np.bool_():

@@ -94,8 +94,8 @@ class Pipeline:
 
 
 def compile_kernels() -> None:
-    """Run a small stream through every kernel, so that none has to compile under load."""
-    mining, drift = MiningSettings(window=2_000, rules=True), DriftSettings()
+    """Run a small stream through the miner and the detector, so they never compile under load."""
+    mining, drift = MiningSettings(window=2_000), DriftSettings()
     baskets = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
     pipeline = Pipeline(mining, drift)
     list(pipeline.add(Batch.of(baskets)))

@@ -1,5 +1,8 @@
 """The `driftset` command. A subcommand's module is imported only when it is called."""
 
+import atexit
+import gc
+import os
 import sys
 from importlib import import_module
 from typing import cast
@@ -43,6 +46,9 @@ def driftset() -> None:
 
 
 def main() -> None:
+    # Nothing here does linear algebra, and the last garbage collection only delays the exit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)
     try:
         sys.exit(driftset(prog_name="driftset", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

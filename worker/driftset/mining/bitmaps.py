@@ -3,12 +3,12 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import grown, lowest_bit, popcount, struct, subkernel
+from driftset.jit import grown, hot, lowest_bit, popcount, struct, subkernel
 
 _BLOCK = 8
 
 
-@subkernel
+@hot
 def bit(member: int) -> np.int64:
     """The member's bit within its word, which is word `member >> 6`."""
     return np.int64(1) << (member & 63)
@@ -45,25 +45,27 @@ class ItemIndex:
     places: Int32s
     words: Int64s
     blocks: int
+    end: int
+    """The first slot that is not indexed."""
 
 
 @subkernel
 def new_index() -> ItemIndex:
     newest, older = np.zeros(0, np.int32), np.zeros(1, np.int32)
-    return ItemIndex(newest, older, np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int64), 1)
+    return ItemIndex(newest, older, np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int64), 1, 0)
 
 
 @subkernel
 def clear_index(index: ItemIndex) -> None:
     index.newest.fill(0)
-    index.blocks = 1
+    index.blocks, index.end = 1, 0
 
 
-@subkernel
-def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, start: int, end: int) -> None:
-    """Note the baskets in these slots, which are higher than any noted before."""
+@hot
+def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, end: int) -> None:
+    """Catch up with the baskets before slot `end`."""
     newest, places, words = index.newest, index.places, index.words
-    for slot in range(start, end):
+    for slot in range(index.end, end):
         for cell in range(offsets[slot], offsets[slot + 1]):
             entry = newest[items[cell]]
             if entry == 0 or places[entry] != slot >> 6:
@@ -76,6 +78,7 @@ def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, start: int, 
                 places[entry] = slot >> 6
                 words[entry] = 0
             words[entry] |= bit(slot)
+    index.end = end
 
 
 @subkernel
@@ -106,9 +109,9 @@ def bitmaps_of(index: ItemIndex, items: Int32s, among: Int64s) -> Int64s:
     return rows
 
 
-@subkernel
+@hot
 def places_before(keys: Int32s, size: int, member: int) -> int:
-    """A member's place if the first `size` keys were sorted. Having no branches, this beats a sort."""
+    """A member's place if the first `size` keys were sorted; quicker than sorting them."""
     place = 0
     for other in range(size):
         place += keys[other] < keys[member]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import grown, kernel, struct, subkernel
+from driftset.jit import grown, hot, kernel, struct, subkernel
 
 
 @struct
@@ -24,25 +24,27 @@ def new_findings(floor: int, capacity: int) -> Findings:
     return Findings(floor, capacity, 0, items, offsets, counts)
 
 
-@subkernel
-def note(
-    found: Findings, items: Int32s, rows: Int32s, depth: int, first: int, end: int, count: int
-) -> None:
-    """Add the itemset `items[rows[depth, first:end]]`."""
-    cell = found.offsets[found.size]
-    if found.size == len(found.counts) or cell + end > len(found.items):
-        found.items = grown(found.items, 2 * (cell + end))
-        found.counts = grown(found.counts, 2 * found.size + 1)
-        found.offsets = grown(found.offsets, len(found.counts) + 1)
-    noted = found.items
-    for member in range(first, end):
-        noted[cell] = items[rows[depth, member]]
-        cell += 1
+@hot
+def note(found: Findings, items: Int32s, rows: Int32s, count: int) -> None:
+    """Add the itemset `items[rows]`."""
+    start = found.offsets[found.size]
+    if found.size == len(found.counts) or start + len(rows) > len(found.items):
+        _reserve(found, start + len(rows))
+    noted = found.items[start:]
+    for member, row in enumerate(rows):
+        noted[member] = items[row]
     found.counts[found.size] = count
     found.size += 1
-    found.offsets[found.size] = cell
+    found.offsets[found.size] = start + len(rows)
     if found.size > found.capacity + found.capacity // 2:
         trim(found)
+
+
+@subkernel
+def _reserve(found: Findings, items: int) -> None:
+    found.items = grown(found.items, 2 * items)
+    found.counts = grown(found.counts, 2 * found.size + 1)
+    found.offsets = grown(found.offsets, len(found.counts) + 1)
 
 
 @subkernel

@@ -27,7 +27,7 @@ from driftset.mining.listing import Listing, named
 from driftset.mining.rules import derive_rules
 from driftset.mining.upkeep import Upkeep
 from driftset.mining.vocabulary import NO_ITEM, Vocabulary
-from driftset.mining.window import NO_TIME, admit, contents, covering, extent, new_window
+from driftset.mining.window import NO_TIME, Extent, admit, contents, covering, extent, new_window
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings
@@ -35,7 +35,7 @@ from driftset.settings.mining import MiningSettings
 Time = datetime | float
 Share = float | Decimal | str
 
-_CHUNK = 4_096
+_CHUNK = 1_024
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _NO_TIMES = np.zeros(0, np.int64)
@@ -68,39 +68,54 @@ class Miner:
         self._vocabulary = Vocabulary()
         self._window = new_window(capacity, span, position)
         self._upkeep = Upkeep(self._window, self.settings, Planner())
+        self._waiting: list[Int32s] = []
+        self._waiting_times: list[int] = []
 
     def add(self, basket: Iterable[object], time: Time | None = None) -> None:
         """Take one basket. Its time is a datetime or epoch seconds, by default the present."""
-        self.add_many([basket], None if time is None else [time])
+        items = self._vocabulary.encode(basket if type(basket) is list else _listed(basket))
+        if len(items) > MAX_BASKET_ITEMS:
+            _refuse_long_baskets(items, np.array([0, len(items)]))
+        self._waiting_times.append(self._default_time() if time is None else _milliseconds(time))
+        self._waiting.append(items)
+        if len(self._waiting) == _CHUNK:
+            self._admit_waiting()
 
     def add_many(
         self, baskets: Iterable[Iterable[object]], times: Iterable[Time] | None = None
     ) -> None:
+        self._admit_waiting()
         baskets, times = iter(baskets), None if times is None else iter(times)
         while chunk := list(islice(baskets, _CHUNK)):
             items, offsets = self._encode(chunk)
             if times is not None:
                 stamps = np.fromiter(map(_milliseconds, islice(times, len(chunk))), np.int64)
-            elif self._timed:
-                stamps = np.full(len(chunk), int(clock.time() * 1_000))
             else:
-                stamps = None
+                stamps = np.full(len(chunk), self._default_time())
             self._admit(items, offsets, stamps)
 
     def add_batch(self, batch: Batch) -> Int64s:
         """Returns for each basket how many have left the window once it is in, or -1 if late."""
+        self._admit_waiting()
         if len(batch.names) > len(batch.codes):
             batch = batch.compact()
         items = self._vocabulary.encode(batch.names)[batch.codes]
         return self._admit(items, batch.offsets, batch.times)
 
+    def _default_time(self) -> int:
+        return int(clock.time() * 1_000) if self._timed else NO_TIME
+
+    def _admit_waiting(self) -> None:
+        """Baskets that come one by one wait, so that they share the cost of a call."""
+        if self._waiting:
+            baskets, times = self._waiting, np.array(self._waiting_times)
+            self._waiting, self._waiting_times = [], []
+            offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+            self._admit(np.concatenate(baskets), offsets, times)
+
     def _encode(self, baskets: list[Any]) -> tuple[Int32s, Int64s]:
-        kinds = set(map(type, baskets))
-        for kind in kinds:
-            if issubclass(kind, str | bytes) or not issubclass(kind, Iterable):
-                raise InputError(f"a basket must be a collection of items, not {kind.__name__}")
-        if not kinds <= {list, tuple, set, frozenset}:
-            baskets = list(map(list, baskets))
+        if not set(map(type, baskets)) <= {list, tuple, set, frozenset}:
+            baskets = list(map(_listed, baskets))
         offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
         return self._vocabulary.encode(reduce(iconcat, baskets, [])), offsets
 
@@ -121,26 +136,36 @@ class Miner:
             vocabulary.retain(contents(self._window)[3][: len(vocabulary.names)] > 0)
         return evicted
 
+    def _extent(self) -> Extent:
+        self._admit_waiting()
+        return extent(self._window)
+
     def __len__(self) -> int:
         """The number of baskets in the window."""
-        return extent(self._window).size
+        return self._extent().size
 
     @property
     def position(self) -> int:
         """The number of baskets taken. One that was too old for a time window does not count."""
-        return extent(self._window).position
+        return self._extent().position
 
     @property
     def time(self) -> datetime | None:
         """The time of the newest basket."""
-        newest = extent(self._window).time
+        newest = self._extent().time
         return None if newest == NO_TIME else _EPOCH + newest * _MILLISECOND
 
     @property
     def itemset_count(self) -> int:
         """`len(self.itemsets())`, without listing them."""
-        self._upkeep.refresh()
-        return self._upkeep.itemset_count
+        upkeep, vocabulary = self._upkeep, self._vocabulary
+        if upkeep.quick_slides and self._waiting_times == [NO_TIME] and not vocabulary.crowded:
+            self._waiting_times.clear()
+            upkeep.slide_one(self._waiting.pop(), len(vocabulary.names))
+        else:
+            self._admit_waiting()
+            upkeep.refresh()
+        return upkeep.itemset_count
 
     def itemsets(self, min_support: Share | None = None, min_count: int | None = None) -> Itemsets:
         """The closed itemsets at the miner's threshold, or at any other, higher or lower."""
@@ -154,6 +179,7 @@ class Miner:
 
     def count(self, items: Iterable[object]) -> int:
         """How many baskets in the window hold all of these items, frequent or not."""
+        self._admit_waiting()
         names = set(map(item_name, [items] if isinstance(items, str) else items)) - {""}
         ids = [self._vocabulary.get(name, NO_ITEM) for name in names]
         self._upkeep.refresh()
@@ -170,6 +196,7 @@ class Miner:
 
     def baskets(self) -> Batch:
         """A copy of the window, in order of arrival."""
+        self._admit_waiting()
         self._upkeep.tidy()
         items, offsets, times, _ = contents(self._window)
         known = None if (times == NO_TIME).any() else times.copy()
@@ -177,6 +204,7 @@ class Miner:
 
     def dump(self) -> State:
         """The window and the tree by item name, free of how either is laid out in memory."""
+        self._admit_waiting()
         (items, offsets, counts), floor = self._upkeep.export()
         itemsets = Batch(self._vocabulary.names, items, offsets).dump()
         return {
@@ -202,6 +230,12 @@ class Miner:
             items = miner._vocabulary.encode(itemsets.names)[itemsets.codes]
             miner._upkeep.restore(Listing(items, itemsets.offsets, tree["counts"]), tree["floor"])
         return miner
+
+
+def _listed(basket: Iterable[object]) -> list[object]:
+    if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+        raise InputError(f"a basket must be a collection of items, not {basket!r:.60}")
+    return list(basket)
 
 
 def _milliseconds(time: Time) -> int:

@@ -5,192 +5,158 @@ more frequent items that come with it. If a rarer item comes with it too, anothe
 same itemset and this one ends, so none is found twice.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import lowest_bit, popcount, subkernel
-from driftset.mining.bitmaps import bit
+from driftset.jit import Records, hot, subkernel
+from driftset.mining.cover import Cover, narrow, overlap, within
 from driftset.mining.findings import Findings, note
+from driftset.mining.outsiders import Outsiders, outsiders_of, share_outsider
 from driftset.mining.window import Window
 
 # What to do about an itemset whose baskets share a further item, from outside the given ones.
 OUTSIDERS_IMPOSSIBLE, OUTSIDERS_END_BRANCH, OUTSIDERS_VOID_COUNT = range(3)
 
-_LEVEL = np.dtype([(name, np.int64) for name in ("next", "options", "size", "words")])
+_LEVEL = np.dtype([(name, np.int64) for name in ("tried", "options", "size", "words")])
 _OPTION = np.dtype([("row", np.uint32), ("count", np.int32)])
+
+
+class _Stack(NamedTuple):
+    """At each depth: an itemset as rows, its cover, and the options for growing it."""
+
+    levels: Records
+    itemsets: Int32s
+    words: Int64s
+    places: Int32s
+    options: Records
 
 
 @subkernel
 def search(
-    window: Window, items: Int32s, bitmaps: Int64s, slots: Int32s, outsiders: int, found: Findings
+    window: Window, items: Int32s, bitmaps: Int64s, slots: Int32s, policy: int, found: Findings
 ) -> None:
     """Note in `found` the closed itemsets within `items`, which stand most frequent first.
 
-    `bitmaps` has a row for each item, and its last row holds the baskets to search. That row may
-    be an item's too. Bit `n` stands for the basket in `slots[n]`, or in slot `n` if there are none.
+    `bitmaps` has a row for each item. Its last row, an item's or not, holds the baskets to search.
+    Bit `n` stands for the basket in `slots[n]`, or in slot `n` if `slots` is empty.
     """
     rows, width = bitmaps.shape
-    longest = min(rows, window.longest + 1)
-    # Each level of the search has an itemset, its baskets, and the options for growing it.
-    levels = np.empty(longest + 1, _LEVEL)
-    itemsets = np.empty((longest + 1, rows), np.int32)
-    words = np.empty((longest + 1, width), np.int64)
-    places = np.empty((longest + 1, width), np.uint32)
-    options = np.empty((longest + 1, rows), _OPTION)
+    depths = min(rows, window.longest + 1) + 1
+    stack = _Stack(
+        np.empty(depths, _LEVEL),
+        np.empty((depths, rows), np.int32),
+        np.empty((depths, width), np.int64),
+        np.empty((depths, width), np.int32),
+        np.empty((depths, rows), _OPTION),
+    )
+    outsiders = outsiders_of(window, items, slots, 0 if policy == OUTSIDERS_IMPOSSIBLE else width)
+    _explore(stack, items, bitmaps, outsiders, policy, found)
 
-    for place in range(width):
-        words[0, place] = bitmaps[rows - 1, place]
-    for row in range(rows):
-        options[0, row]["row"] = row
-        options[0, row]["count"] = _overlap(words, places, 0, width, bitmaps, row)
-    top = levels[0]
-    top["next"], top["options"], top["size"], top["words"] = rows - 1, rows, 0, width
 
+@hot
+def _explore(
+    stack: _Stack,
+    items: Int32s,
+    bitmaps: Int64s,
+    outsiders: Outsiders,
+    policy: int,
+    found: Findings,
+) -> None:
+    _begin(stack, bitmaps)
+    no_item = len(bitmaps) - len(items)
     depth = 0
     while depth >= 0:
-        parent = levels[depth]
-        choice = parent["next"]
-        if choice == parent["options"]:
+        level = stack.levels[depth]
+        if level["tried"] == level["options"]:
             depth -= 1
             continue
-        parent["next"] += 1
-        row, count = options[depth, choice]["row"], options[depth, choice]["count"]
+        option = stack.options[depth, level["tried"]]
+        level["tried"] += 1
+        count = option["count"]
         if count < found.floor:
             continue
-        level = levels[depth + 1]
-        used = _narrow(words, places, depth, parent["words"], bitmaps, row, count)
-        if _found_elsewhere(levels, options, words, places, depth + 1, used, bitmaps, count):
+        cover = Cover(stack.words[depth][: level["words"]], stack.places[depth])
+        cover = narrow(
+            cover, bitmaps[option["row"]], count, stack.words[depth + 1], stack.places[depth + 1]
+        )
+        if _found_elsewhere(stack, depth, bitmaps, cover, count):
             continue
-
-        size = _inherit(itemsets, depth, parent["size"], row)
-        kept = 0
-        for option in range(choice):
-            other = options[depth, option]["row"]
-            shared = _overlap(words, places, depth + 1, used, bitmaps, other)
-            if shared == count:
-                size = _insert(itemsets, depth + 1, size, other)
-            else:
-                options[depth + 1, kept]["row"], options[depth + 1, kept]["count"] = other, shared
-                kept += shared >= found.floor
-        level["next"], level["options"], level["size"], level["words"] = 0, kept, size, used
-
-        first = rows - len(items)  # skip the last row if it is no item
-        if outsiders != OUTSIDERS_IMPOSSIBLE and not _share_only(
-            window, words, places, depth + 1, used, slots, size - first
-        ):
-            if outsiders == OUTSIDERS_END_BRANCH:
+        if policy != OUTSIDERS_IMPOSSIBLE and share_outsider(outsiders, cover):
+            if policy == OUTSIDERS_END_BRANCH:
                 continue
-            count = 0
+            closed_count = 0
+        else:
+            closed_count = count
+        size = _descend(stack, depth, bitmaps, cover, found.floor)
         depth += 1
-        if size > first:
-            note(found, items, itemsets, depth, first, size, count)
+        if size > no_item:
+            note(found, items, stack.itemsets[depth, no_item:size], closed_count)
 
 
-@subkernel
-def _narrow(
-    words: Int64s, places: Int32s, depth: int, used: int, bitmaps: Int64s, row: int, count: int
-) -> int:
-    """Give the next level this one's baskets that are in `row`, and return its number of words.
-
-    Many baskets stay a full bitmap, which vector instructions get through fastest. Few become a
-    shorter list of the words that are not zero, with their places.
-    """
-    width = bitmaps.shape[1]
-    if 4 * count > width == used:
-        for place in range(width):
-            words[depth + 1, place] = words[depth, place] & bitmaps[row, place]
-        return width
-    kept = 0
-    for entry in range(used):
-        place = entry if used == width else places[depth, entry]
-        word = words[depth, entry] & bitmaps[row, place]
-        words[depth + 1, kept], places[depth + 1, kept] = word, place
-        kept += word != 0
-    return kept
+@hot
+def _begin(stack: _Stack, bitmaps: Int64s) -> None:
+    """The top level has every row as an option, and only the last one left to try."""
+    rows, width = bitmaps.shape
+    for place in range(width):
+        stack.words[0, place] = bitmaps[rows - 1, place]
+    stack.options[0, rows - 1]["count"] = overlap(
+        Cover(stack.words[0], stack.places[0]), bitmaps[rows - 1]
+    )
+    for row in range(rows):
+        stack.options[0, row]["row"] = row
+    top = stack.levels[0]
+    top["tried"], top["options"], top["size"], top["words"] = rows - 1, rows, 0, width
 
 
-@subkernel
-def _overlap(
-    words: Int64s, places: Int32s, depth: int, used: int, bitmaps: Int64s, row: int
-) -> int:
-    """How many of a level's baskets are in `row`."""
-    shared = 0
-    if used == bitmaps.shape[1]:
-        for place in range(used):
-            shared += popcount(words[depth, place] & bitmaps[row, place])
-    else:
-        for entry in range(used):
-            shared += popcount(words[depth, entry] & bitmaps[row, places[depth, entry]])
-    return shared
-
-
-@subkernel
-def _found_elsewhere(
-    levels: Int64s,
-    options: Int64s,
-    words: Int64s,
-    places: Int32s,
-    depth: int,
-    used: int,
-    bitmaps: Int64s,
-    count: int,
-) -> bool:
-    """Whether all of a level's baskets hold an item that the levels above have yet to try."""
-    full = used == bitmaps.shape[1]
-    for above in range(depth - 1, 0, -1):
-        for option in range(levels[above]["next"], levels[above]["options"]):
-            if options[above, option]["count"] < count:
-                continue
-            row = options[above, option]["row"]
-            for entry in range(used):
-                if words[depth, entry] & ~bitmaps[row, entry if full else places[depth, entry]]:
-                    break
-            else:
+@hot
+def _found_elsewhere(stack: _Stack, depth: int, bitmaps: Int64s, cover: Cover, count: int) -> bool:
+    """Whether all baskets of a cover hold an item that some level has yet to try."""
+    for above in range(depth, 0, -1):
+        level, options = stack.levels[above], stack.options[above]
+        for untried in range(level["tried"], level["options"]):
+            if options[untried]["count"] >= count and within(
+                cover, bitmaps[options[untried]["row"]]
+            ):
                 return True
     return False
 
 
-@subkernel
-def _inherit(itemsets: Int32s, depth: int, size: int, row: int) -> int:
-    for member in range(size):
-        itemsets[depth + 1, member] = itemsets[depth, member]
-    return _insert(itemsets, depth + 1, size, row)
+@hot
+def _descend(stack: _Stack, depth: int, bitmaps: Int64s, cover: Cover, floor: int) -> int:
+    """Fill the next level from the option just tried, and return the size of its itemset."""
+    level, itemset = stack.levels[depth], stack.itemsets[depth + 1]
+    options, chosen = stack.options[depth], stack.options[depth, level["tried"] - 1]
+    for member in range(level["size"]):
+        itemset[member] = stack.itemsets[depth, member]
+    size = _insert(itemset, level["size"], chosen["row"])
+    kept = 0
+    for earlier in range(level["tried"] - 1):
+        row = options[earlier]["row"]
+        count = overlap(cover, bitmaps[row])
+        if count == chosen["count"]:
+            size = _insert(itemset, size, row)
+        else:
+            option = stack.options[depth + 1, kept]
+            option["row"], option["count"] = row, count
+            kept += count >= floor
+    below = stack.levels[depth + 1]
+    below["tried"], below["options"], below["size"], below["words"] = (
+        0,
+        kept,
+        size,
+        len(cover.words),
+    )
+    return size
 
 
-@subkernel
-def _insert(itemsets: Int32s, depth: int, size: int, row: int) -> int:
-    """Add a row to a level's itemset, which stays sorted rarest first as in the DIU tree."""
+@hot
+def _insert(itemset: Int32s, size: int, row: int) -> int:
+    """Keep the itemset sorted rarest first, as in the DIU tree. Returns its new size."""
     place = size
-    while place and itemsets[depth, place - 1] < row:
-        itemsets[depth, place] = itemsets[depth, place - 1]
+    while place and itemset[place - 1] < row:
+        itemset[place] = itemset[place - 1]
         place -= 1
-    itemsets[depth, place] = row
+    itemset[place] = row
     return size + 1
-
-
-@subkernel
-def _share_only(
-    window: Window, words: Int64s, places: Int32s, depth: int, used: int, slots: Int32s, size: int
-) -> bool:
-    """Whether a level's baskets have no more than `size` items in common. A few mostly settle it."""
-    items, offsets, marks = window.items, window.offsets, window.marks
-    start = mark = window.last_mark
-    common = -1
-    for entry in range(used):
-        place = entry if used == words.shape[1] else places[depth, entry]
-        word = words[depth, entry]
-        while word and common != size:
-            lowest = lowest_bit(word)
-            word ^= bit(lowest)
-            slot = slots[place * 64 + lowest] if len(slots) else place * 64 + lowest
-            # An item carries the latest mark for as long as every basket has held it.
-            common = 0
-            for cell in range(offsets[slot], offsets[slot + 1]):
-                held = (marks[items[cell]] == mark) | (mark == start)
-                marks[items[cell]] = (mark + 1) * held
-                common += held
-            mark += 1
-        if common == size:
-            break
-    window.last_mark = mark
-    return common == size

@@ -6,17 +6,18 @@ the basket; here a search visits just the closed ones.
 
 import numpy as np
 
+from driftset.batch import Int32s
 from driftset.jit import kernel, subkernel
 from driftset.mining.bitmaps import places_before
 from driftset.mining.findings import Findings, listed
 from driftset.mining.search import OUTSIDERS_IMPOSSIBLE, OUTSIDERS_VOID_COUNT, search
 from driftset.mining.tree import Tree, record
-from driftset.mining.window import Window, enter, item_bitmaps, leave
+from driftset.mining.window import Window, admit, basket_in, enter, item_bitmaps, leave
 
 
 @kernel
 def slide(window: Window, tree: Tree, found: Findings) -> bool:
-    """Work off the window's backlog. False if the itemsets outgrew `found`; the tree is then void."""
+    """Work off the window's backlog. False, and the tree void, if it outgrew `found`."""
     while window.entered < window.end:
         if not _add(window, tree, found):
             return False
@@ -24,6 +25,15 @@ def slide(window: Window, tree: Tree, found: Findings) -> bool:
         if not _delete(window, tree, found):
             return False
     return True
+
+
+@kernel
+def slide_one(window: Window, tree: Tree, found: Findings, basket: Int32s, ids: int) -> int:
+    """Admit a basket and slide, in one call from Python. Returns the tree's size, or -1 if void."""
+    offsets = np.zeros(2, np.int64)
+    offsets[1] = len(basket)
+    admit(window, basket, offsets, offsets[:0], ids)
+    return tree.size if slide(window, tree, found) else -1
 
 
 @subkernel
@@ -49,7 +59,7 @@ def _delete(window: Window, tree: Tree, found: Findings) -> bool:
 def _revise(
     window: Window, tree: Tree, slot: int, floor: int, outsiders: int, found: Findings
 ) -> bool:
-    basket = window.items[window.offsets[slot] : window.offsets[slot + 1]]
+    basket = basket_in(window, slot)
     counts, ranks = window.counts, tree.ranks
     keys = np.empty(len(basket), np.int32)
     frequent = np.empty(len(basket), np.int32)

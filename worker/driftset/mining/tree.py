@@ -2,20 +2,22 @@
 
 It is lexicographic, in an order that puts rare items first: a node at level k stands for the k
 items on its path. A node has a count if its itemset is closed and reaches the tree's floor. Other
-nodes only lead to those below them. Each node links to its parent, and a hash table of
-(parent, item) links it to its children, of which the top levels have thousands.
+nodes only lead to those below them. Each node links to its parent and to one child. Most have no
+more; the top levels have thousands, so further children are linked by a hash of (parent, item).
 """
 
 import numpy as np
 
 from driftset.batch import MAX_BASKET_ITEMS, Int32s, Int64s
-from driftset.jit import grown, kernel, struct, subkernel
+from driftset.jit import Records, grown, hot, kernel, struct, subkernel
 from driftset.mining.findings import least_fitting
 
 ROOT = 0
 """The empty itemset. As it is no one's child, it also stands for no node."""
 
-_NODE = np.dtype([(name, np.int32) for name in ("parent", "item", "count", "children", "next")])
+_NODE = np.dtype(
+    [(name, np.int32) for name in ("parent", "item", "count", "child", "children", "next")]
+)
 
 
 @struct
@@ -31,7 +33,7 @@ class Tree:
     ranks: Int32s
     """By item, its place in the order; 0 is the most frequent. Items beyond it rank as their id."""
 
-    nodes: Int64s
+    nodes: Records
     used: int
     free: int
     """A node to use again. `next` chains these, and the nodes of each bucket."""
@@ -47,32 +49,62 @@ def new_tree(floor: int, ranks: Int32s, nodes: int) -> Tree:
     return tree
 
 
-@subkernel
+@hot
 def _bucket(buckets: Int32s, parent: int, item: int) -> int:
-    return ((int(parent) * 0x3C6EF35F + int(item) * 0x2545F491) >> 7) & (len(buckets) - 1)
+    return ((int(parent) * 0x3C6EF372FE94F82B + int(item) * 0x2545F4914F6CDD1D) >> 32) & (
+        len(buckets) - 1
+    )
 
 
 @subkernel
 def _reserve(tree: Tree, size: int) -> None:
     tree.nodes = nodes = grown(tree.nodes, size)
     room = 2
-    while room < 2 * len(nodes):
+    while room < len(nodes):
         room *= 2
     tree.buckets = buckets = np.zeros(room, np.int32)
     for node in range(1, tree.used):  # none is free, or there would have been room
-        bucket = _bucket(buckets, nodes[node]["parent"], nodes[node]["item"])
-        nodes[node]["next"], buckets[bucket] = buckets[bucket], node
+        if nodes[nodes[node]["parent"]]["child"] != node:
+            _chain(nodes, buckets, node)
 
 
 @subkernel
-def _child(nodes: Int64s, buckets: Int32s, parent: int, item: int) -> int:
-    node: int = buckets[_bucket(buckets, parent, item)]
+def _reserve_tally(tree: Tree, size: int) -> None:
+    tree.tally = grown(tree.tally, size)
+
+
+@hot
+def _chain(nodes: Records, buckets: Int32s, node: int) -> None:
+    bucket = _bucket(buckets, nodes[node]["parent"], nodes[node]["item"])
+    nodes[node]["next"], buckets[bucket] = buckets[bucket], node
+
+
+@hot
+def _unchain(nodes: Records, buckets: Int32s, node: int) -> None:
+    bucket = _bucket(buckets, nodes[node]["parent"], nodes[node]["item"])
+    before = buckets[bucket]
+    if before == node:
+        buckets[bucket] = nodes[node]["next"]
+    else:
+        while nodes[before]["next"] != node:
+            before = nodes[before]["next"]
+        nodes[before]["next"] = nodes[node]["next"]
+
+
+@hot
+def _child(nodes: Records, buckets: Int32s, parent: int, item: int) -> int:
+    node: int = nodes[parent]["child"]
+    if node != ROOT and nodes[node]["item"] == item:
+        return node
+    if nodes[parent]["children"] == (node != ROOT):
+        return ROOT
+    node = buckets[_bucket(buckets, parent, item)]
     while node and (nodes[node]["parent"] != parent or nodes[node]["item"] != item):
         node = nodes[node]["next"]
     return node
 
 
-@subkernel
+@hot
 def sprout(tree: Tree, parent: int, item: int) -> int:
     """A new child of `parent`, without a count."""
     node = tree.free
@@ -83,20 +115,22 @@ def sprout(tree: Tree, parent: int, item: int) -> int:
             _reserve(tree, 2 * tree.used)
         node = tree.used
         tree.used += 1
-    nodes, buckets = tree.nodes, tree.buckets
-    bucket = _bucket(buckets, parent, item)
-    nodes[node]["parent"], nodes[node]["item"] = parent, item
-    nodes[node]["next"], buckets[bucket] = buckets[bucket], node
+    nodes = tree.nodes
+    nodes[node]["parent"], nodes[node]["item"], nodes[node]["next"] = parent, item, ROOT
+    if nodes[parent]["child"] == ROOT:
+        nodes[parent]["child"] = node
+    else:
+        _chain(nodes, tree.buckets, node)
     nodes[parent]["children"] += 1
     return node
 
 
-@subkernel
+@hot
 def set_count(tree: Tree, node: int, count: int) -> None:
     """Give a node its count, or 0 if it is not closed. A count below the floor is stored as 0."""
     old, new = tree.nodes[node]["count"], count if count >= tree.floor else 0
     if new >= len(tree.tally):
-        tree.tally = grown(tree.tally, new + 1)
+        _reserve_tally(tree, new + 1)
     tree.nodes[node]["count"] = new
     tree.tally[old] -= old > 0
     tree.tally[new] += new > 0
@@ -104,53 +138,46 @@ def set_count(tree: Tree, node: int, count: int) -> None:
     tree.mass += int(new) - int(old)
 
 
-@subkernel
-def _prune(tree: Tree, node: int) -> None:
-    """Remove a node that has no count and no children, and so on up."""
+@hot
+def _prune(tree: Tree, node: int) -> int:
+    """Remove a node that has no count and no children, and so on up. Returns how many went."""
+    removed = 0
     nodes, buckets = tree.nodes, tree.buckets
     while node != ROOT and nodes[node]["count"] == 0 and nodes[node]["children"] == 0:
         parent = nodes[node]["parent"]
-        bucket = _bucket(buckets, parent, nodes[node]["item"])
-        before = buckets[bucket]
-        if before == node:
-            buckets[bucket] = nodes[node]["next"]
+        if nodes[parent]["child"] == node:
+            nodes[parent]["child"] = ROOT
         else:
-            while nodes[before]["next"] != node:
-                before = nodes[before]["next"]
-            nodes[before]["next"] = nodes[node]["next"]
+            _unchain(nodes, buckets, node)
         nodes[node]["next"], tree.free = tree.free, node
         nodes[parent]["children"] -= 1
         node = parent
+        removed += 1
+    return removed
 
 
 @kernel
 def record(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s) -> None:
-    """Set the count of each itemset, adding and removing nodes as needed.
+    """Set the count of each itemset, adding and removing nodes. Items stand in the tree's order."""
+    _record(tree, items, offsets, counts, np.empty(min(len(items), MAX_BASKET_ITEMS) + 1, np.int32))
 
-    Items stand in the tree's order. Neighbours mostly begin alike, so the path is kept.
-    """
-    nodes, buckets = tree.nodes, tree.buckets
-    path = np.zeros(64, np.int32)
-    known = 0
+
+@hot
+def _record(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s, path: Int32s) -> None:
+    # Neighbours mostly begin alike, so the path to the last itemset is kept.
+    path[0] = ROOT
+    known = previous = 0
     for itemset, count in enumerate(counts):
         start, length = offsets[itemset], offsets[itemset + 1] - offsets[itemset]
-        if length >= len(path):
-            path = grown(path, length + 1)
         level = 0
-        while level < min(known, length) and nodes[path[level + 1]]["item"] == items[start + level]:
+        while level < min(known, length) and items[previous + level] == items[start + level]:
             level += 1
         while level < length:
-            node = _child(nodes, buckets, path[level], items[start + level])
-            if node == ROOT:
-                node = sprout(tree, path[level], items[start + level])
-                nodes, buckets = tree.nodes, tree.buckets
+            node = _child(tree.nodes, tree.buckets, path[level], items[start + level])
+            path[level + 1] = node if node else sprout(tree, path[level], items[start + level])
             level += 1
-            path[level] = node
-        known = length
         set_count(tree, path[length], count)
-        if count < tree.floor:
-            _prune(tree, path[length])
-            known = 0
+        known, previous = length - _prune(tree, path[length]), start
 
 
 @kernel
@@ -173,8 +200,8 @@ def measure(tree: Tree) -> tuple[int, int, int]:
     return tree.floor, tree.size, tree.mass
 
 
-@subkernel
-def spell(nodes: Int64s, node: int, items: Int32s, start: int) -> int:
+@hot
+def spell(nodes: Records, node: int, items: Int32s, start: int) -> int:
     """Write a node's items from `start` on, and return where they end."""
     while node != ROOT:
         items[start] = nodes[node]["item"]

@@ -1,6 +1,6 @@
 """The sliding window: a log of baskets, each in a numbered slot.
 
-`admit` decides at once which baskets belong to the window. The counts and the index follow later,
+`admit` decides at once which baskets belong to the window. The counts follow later,
 through `enter` and `leave`, in step with whoever keeps the DIU tree current.
 """
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import grown, kernel, struct, subkernel
+from driftset.jit import grown, hot, kernel, macro, struct, subkernel
 from driftset.mining.bitmaps import (
     ItemIndex,
     bit,
@@ -67,7 +67,7 @@ class Window:
     index: ItemIndex
 
     marks: Int64s
-    """Scratch space by item. A value above `last_mark` is in no cell, so none needs clearing."""
+    """Scratch space by item: those that carry `last_mark` are a set, and a new mark empties it."""
     last_mark: int
 
 
@@ -103,15 +103,20 @@ def admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, ids: in
 
     Returns for each basket how many have left the window in all once it is in, or `LATE`.
     """
-    baskets = len(offsets) - 1
-    _reserve(window, baskets, len(items), ids)
-    evicted = np.empty(baskets, np.int64)
-    for basket in range(baskets):
+    evicted = np.empty(len(offsets) - 1, np.int64)
+    _reserve(window, len(evicted), len(items), ids)
+    _admit(window, items, offsets, times, evicted)
+    return evicted
+
+
+@hot
+def _admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, evicted: Int64s) -> None:
+    for basket in range(len(evicted)):
         time = times[basket] if len(times) else NO_TIME
         if window.span and time <= window.time - window.span:
             evicted[basket] = LATE
             continue
-        _append(window, items, offsets[basket], offsets[basket + 1], time)
+        _append(window, items[offsets[basket] : offsets[basket + 1]], time)
         if window.span:
             window.time = max(window.time, time)
             _evict_by_time(window)
@@ -120,7 +125,6 @@ def admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, ids: in
             if window.size > window.capacity:
                 _evict(window, window.end - window.size)
         evicted[basket] = window.position - window.size
-    return evicted
 
 
 @subkernel
@@ -141,13 +145,12 @@ def _reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
         window.index.newest = grown(window.index.newest, len(window.counts))
 
 
-@subkernel
-def _append(window: Window, items: Int32s, start: int, end: int, time: int) -> None:
+@hot
+def _append(window: Window, basket: Int32s, time: int) -> None:
     stored, marks = window.items, window.marks
     mark = window.last_mark = window.last_mark + 1
     first = cell = window.offsets[window.end]
-    for source in range(start, end):
-        item = items[source]
+    for item in basket:
         if item >= 0 and marks[item] != mark:
             marks[item] = mark
             stored[cell] = item
@@ -160,14 +163,14 @@ def _append(window: Window, items: Int32s, start: int, end: int, time: int) -> N
     window.position += 1
 
 
-@subkernel
+@hot
 def _evict(window: Window, slot: int) -> None:
     window.leaving[window.departures] = slot
     window.departures += 1
     window.size -= 1
 
 
-@subkernel
+@hot
 def _evict_by_time(window: Window) -> None:
     heap, times = window.heap, window.times
     _sift(heap, window.size, times, window.size - 1, window.end - 1)
@@ -176,7 +179,7 @@ def _evict_by_time(window: Window) -> None:
         _sift(heap, window.size, times, 0, heap[window.size])
 
 
-@subkernel
+@hot
 def _sift(heap: Int32s, size: int, times: Int64s, hole: int, slot: int) -> None:
     """Put `slot` into a heap with a hole: sink the hole to a leaf, then let the slot rise."""
     while 2 * hole + 1 < size:
@@ -191,31 +194,34 @@ def _sift(heap: Int32s, size: int, times: Int64s, hole: int, slot: int) -> None:
     heap[hole] = slot
 
 
-@subkernel
+@hot
 def _older(times: Int64s, slot: int, other: int) -> bool:
     return bool(slot < other if times[slot] == times[other] else times[slot] < times[other])
 
 
-@subkernel
+@macro
+def basket_in(window: Window, slot: int) -> Int32s:
+    return window.items[window.offsets[slot] : window.offsets[slot + 1]]
+
+
+@hot
 def enter(window: Window, end: int) -> None:
-    """Count and index the admitted baskets up to slot `end`."""
+    """Count the admitted baskets up to slot `end`."""
     items, offsets, counts, present = window.items, window.offsets, window.counts, window.present
-    for cell in range(offsets[window.entered], offsets[end]):
-        counts[items[cell]] += 1
+    for item in items[offsets[window.entered] : offsets[end]]:
+        counts[item] += 1
     for slot in range(window.entered, end):
         present[slot >> 6] |= bit(slot)
-    index_baskets(window.index, items, offsets, window.entered, end)
     window.entered = end
 
 
-@subkernel
+@hot
 def leave(window: Window) -> int:
     """Take one evicted basket out of the counts, and return its slot."""
-    items, counts = window.items, window.counts
     window.departures -= 1
     slot: int = window.leaving[window.departures]
-    for cell in range(window.offsets[slot], window.offsets[slot + 1]):
-        counts[items[cell]] -= 1
+    for item in basket_in(window, slot):
+        window.counts[item] -= 1
     window.present[slot >> 6] ^= bit(slot)
     return slot
 
@@ -223,11 +229,12 @@ def leave(window: Window) -> int:
 @kernel
 def compact(window: Window) -> None:
     """Let every basket enter and leave, and give the slots of those that left to the others."""
+    enter(window, window.end)
+    while window.departures:
+        leave(window)
+    if window.end == window.size:
+        return
     items, offsets, times, present = window.items, window.offsets, window.times, window.present
-    for slot in range(window.entered, window.end):
-        present[slot >> 6] |= bit(slot)
-    for slot in window.leaving[: window.departures]:
-        present[slot >> 6] ^= bit(slot)
     moved_to = window.leaving
     cell = window.longest = 0
     for slot, old in enumerate(members(present)):
@@ -239,15 +246,16 @@ def compact(window: Window) -> None:
     for place in range(window.size if window.span else 0):
         window.heap[place] = moved_to[window.heap[place]]
     present.fill(0)
-    window.counts.fill(0)
+    for slot in range(window.size):
+        present[slot >> 6] |= bit(slot)
     clear_index(window.index)
-    window.end, window.entered, window.departures = window.size, 0, 0
-    enter(window, window.end)
+    window.end = window.entered = window.size
 
 
 @subkernel
 def item_bitmaps(window: Window, items: Int32s) -> Int64s:
     """A row for each item with the present slots that hold it, then a row of all present slots."""
+    index_baskets(window.index, window.items, window.offsets, window.entered)
     return bitmaps_of(window.index, items, window.present[: window.entered // 64 + 1])
 
 
@@ -255,10 +263,11 @@ def item_bitmaps(window: Window, items: Int32s) -> Int64s:
 def covering(window: Window, items: Int32s) -> Int32s:
     """The present slots whose baskets hold all of these items."""
     rows = item_bitmaps(window, items)
+    shared = rows[len(items)]
     for row in range(len(items)):
-        for place in range(rows.shape[1]):
-            rows[len(items), place] &= rows[row, place]
-    return members(rows[len(items)])
+        for place in range(len(shared)):
+            shared[place] &= rows[row, place]
+    return members(shared)
 
 
 @kernel
@@ -269,7 +278,11 @@ def contents(window: Window) -> tuple[Int32s, Int64s, Int64s, Int32s]:
 
 
 @kernel
-def extent(window: Window) -> Extent:
+def _extent(window: Window) -> tuple[int, int, int, int, int, int]:
     backlog = window.end - window.entered + window.departures
     items = window.offsets[window.end] * window.size // max(window.end, 1)
-    return Extent(window.size, window.position, window.time, backlog, window.end, items)
+    return window.size, window.position, window.time, backlog, window.end, items
+
+
+def extent(window: Window) -> Extent:
+    return Extent(*_extent(window))

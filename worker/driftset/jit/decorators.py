@@ -1,0 +1,87 @@
+"""The kinds of compiled function, from the one that Python calls to the innermost."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event, types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Spelled out, since a callee would otherwise take them from a `hot` caller.
+_DEFAULTS = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compiled on first use, cached on disk, and run without the GIL."""
+    compiled: Any = _compiled(function, cache=True, nogil=True)
+    if compiled is not function:
+        # Numba would look at the kernel's own file only, and miss a change in what it calls.
+        compiled._cache._cache_file._source_stamp = _sources_digest(
+            function.__module__.split(".")[1]
+        )
+    return cast(Function, compiled)
+
+
+def subkernel(function: Function) -> Function:
+    """Called by kernels only. It compiles faster, having no way in from Python."""
+    return _compiled(function, no_cpython_wrapper=True)
+
+
+def hot(function: Function) -> Function:
+    """A subkernel that is inlined and counts no references, which would cost more than its work.
+
+    So it cannot allocate, or give an array to any but a `hot` caller. It may call a subkernel that
+    grows a struct's array, and must then read that field again.
+    """
+    return _compiled(function, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+
+
+def macro(function: Function) -> Function:
+    """A one-liner that is pasted into its caller, and so may give a view to any."""
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: Function, **options: object) -> Function:
+    if numba.config.DISABLE_JIT:
+        return function
+    compiled = numba.njit(**_DEFAULTS | options)(function)
+    resolve = compiled.get_call_template
+    # Otherwise each width of integer and each constant would compile a copy of its own.
+    compiled.get_call_template = lambda args, keywords: resolve(
+        tuple(map(_widened, args)), keywords
+    )
+    return cast(Function, compiled)
+
+
+def _widened(kind: Any) -> Any:
+    kind = types.unliteral(kind)
+    return types.int64 if kind in (types.int32, types.uint32) else kind
+
+
+@cache
+def _sources_digest(package: str) -> bytes:
+    root = Path(__file__).parents[1]
+    sources = sorted(path for name in ("jit", package) for path in (root / name).glob("*.py"))
+    return blake2b(b"".join(map(Path.read_bytes, sources))).digest()
+
+
+class _FirstRunNotice(event.Listener):  # type: ignore[misc]
+    told = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.told and compilation.data["dispatcher"].__module__.startswith("driftset."):
+            self.told = True
+            logging.getLogger("driftset").warning(
+                "Compiling kernels for this machine. It takes up to half a minute, once."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstRunNotice())
