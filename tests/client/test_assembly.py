@@ -52,7 +52,15 @@ def test_a_stream_is_gone_once_all_its_snapshots_are_deleted():
     assert snapshots.take("all") == ahead
     feed(snapshots, tombstones(replayed))
     assert snapshots.take("all") is None
-    assert snapshots.streams == []
+    assert feed(snapshots, records(replayed)) == snapshots.streams == []
+    assert feed(snapshots, records(snapshot(1, epoch=2))) == [snapshot(1, epoch=2)]
+
+
+def test_deleting_a_former_writers_many_snapshots_leaves_the_newest():
+    snapshots, stale = Snapshots(), [snapshot(position) for position in range(50)]
+    for written in [records(snapshot(100)), *map(records, stale), *map(tombstones, stale)]:
+        feed(snapshots, written)
+    assert snapshots.take("all") == snapshot(100)
 
 
 def test_events_come_once_and_anew_in_a_new_epoch():
@@ -70,7 +78,7 @@ def test_events_come_once_and_anew_in_a_new_epoch():
 
 
 def test_memory_stays_flat_under_torn_messages_and_passing_streams(monkeypatch):
-    monkeypatch.setattr(assembly, "REMEMBERED_EVENTS", 50)
+    monkeypatch.setattr(assembly, "REMEMBERED", 50)
     snapshots, events = Snapshots(), Events()
 
     def held_after(steps):
@@ -85,7 +93,8 @@ def test_memory_stays_flat_under_torn_messages_and_passing_streams(monkeypatch):
 
     tracemalloc.start()
     try:
-        assert -held_after(range(100, 200)) + held_after(range(200, 700)) < 20_000
+        warm = held_after(range(100, 200))
+        assert held_after(range(200, 700)) - warm < 20_000
     finally:
         tracemalloc.stop()
 

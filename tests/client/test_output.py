@@ -64,6 +64,17 @@ def test_a_table_says_how_many_rows_it_leaves_out(printed):
     assert "1 of 4 closed itemsets" in printed(SHOP, containing=["ice"])
 
 
+def test_a_name_with_a_comma_is_not_taken_for_two(printed):
+    assert '"salt, fine", tea' in printed(snapshot(counts={("salt, fine", "tea"): 2}))
+
+
+def test_tables_survive_a_legacy_encoding(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    with printer(OutputSettings()) as show:
+        show(snapshot(counts={("café", "茶"): 2}))
+    assert b"caf\xe9, ?" in sys.stdout.buffer.getvalue()
+
+
 def test_tables_say_when_a_result_is_not_all(printed):
     assert "--max-itemsets" in printed(replace(SHOP, itemsets=replace(SHOP.itemsets, limited=True)))
     assert "perhaps not all" in printed(mining())
@@ -99,7 +110,8 @@ def test_json_and_csv_exclude_each_other():
 @pytest.mark.parametrize("size", [(80, 24), (100, 50), (160, 30), (60, 22)])
 def test_the_live_view_fits_the_terminal(size):
     view = LiveView(Selection(), "a note")
-    for message in snapshot(rows=500), drift(), mining(rows=500):
+    other = snapshot(stream="x", counts={("other",): 1})
+    for message in other, snapshot(rows=500), drift(), mining(rows=500), other:
         view.show(message)
     console = Console(width=size[0], height=size[1], file=io.StringIO())
     console.print(view)

@@ -26,6 +26,12 @@ def test_any_frequent_itemset_is_counted_and_no_other(baskets, min_count):
     assert itemsets.count([]) == len(baskets)
 
 
+def test_itemsets_are_indexed_and_sliced_as_a_list_is():
+    itemsets = closed_itemsets(["cd", "ab", "abc", "abc"])
+    for rank in (0, -1, slice(2), slice(1, 99), slice(None, None, -1)):
+        assert itemsets[rank] == list(itemsets)[rank]
+
+
 def test_counted_items_are_cleaned_as_baskets_are():
     itemsets = closed_itemsets([{"7", "milk"}, {"milk"}])
     assert itemsets.count([7.0, " milk ", None, "7"]) == 1

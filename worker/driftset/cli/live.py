@@ -20,7 +20,7 @@ _SIDE_BY_SIDE = 130
 """The least width at which the itemsets stand beside the drift."""
 
 # The lines that headings and footers take, beside the rows.
-_SNAPSHOT_FRAME, _RULES_FRAME, _EVENTS_FRAME = 5, 3, 10
+_SNAPSHOT_FRAME, _RULES_FRAME, _EVENTS_FRAME = 3, 2, 6
 
 
 class LiveView:
@@ -29,26 +29,21 @@ class LiveView:
     def __init__(self, selection: Selection, note: str) -> None:
         self._selection = selection
         self._note = note
-        self._stream: str | None = None
-        self._streams: set[str] = set()
+        self._stream = ""
         self._drifts = 0
-        self._snapshot: Snapshot | None = None
+        self._snapshots: dict[str, Snapshot] = {}
         self._drift: Drift | None = None
         self._mining: Mining | None = None
 
     def show(self, result: Message | Comparison) -> None:
-        self._streams.add(result.stream)
-        if self._stream is None or isinstance(result, Drift):
-            self._stream = result.stream
-        if result.stream != self._stream:
-            return
+        self._stream = self._stream or result.stream
         match result:
             case Snapshot():
-                self._snapshot = result
+                self._snapshots[result.stream] = result
             case Drift():
-                self._drift = result
+                self._stream, self._drift = result.stream, result
                 self._drifts += 1
-            case Mining():
+            case Mining() if result.stream == self._stream:
                 self._mining = replace(result, rules=Rules())
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
@@ -65,16 +60,16 @@ class LiveView:
             yield Text()
             yield events
         facts = [f"drifts: {self._drifts:,}", self._note]
-        if len(self._streams) > 1:
-            facts.insert(0, f"streams: {len(self._streams):,}")
+        if len(self._snapshots) > 1:
+            facts.insert(0, f"streams: {len(self._snapshots):,}")
         yield Text("\n" + " · ".join(filter(None, facts)), "dim", no_wrap=True)
 
     def _itemsets(self, height: int) -> Group:
-        snapshot = self._snapshot
+        snapshot = self._snapshots.get(self._stream)
         if snapshot is None:
             return Group(Text("Waiting for the first snapshot…", "dim"))
         rows = height - _SNAPSHOT_FRAME
-        if snapshot.rules and rows >= 3 * _RULES_FRAME:
+        if snapshot.rules and rows >= 4 * _RULES_FRAME:
             return self._layout((rows - _RULES_FRAME) // 2).of(snapshot)
         return self._layout(rows).of(replace(snapshot, rules=Rules()))
 

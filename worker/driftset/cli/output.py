@@ -1,5 +1,6 @@
 """Prints messages as tables, as a live view, as JSON Lines or as CSV."""
 
+import io
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -27,6 +28,8 @@ def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> It
     """
     wanted = frozenset(item.strip() for item in output.containing)
     selection = Selection(output.top, output.min_size, wanted)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for tables in a legacy encoding
     if output.json:
         yield lambda result: _write(_json_line(selection.of(result)))
     elif output.csv:

@@ -36,7 +36,7 @@ def print_tables(result: Message | Comparison, selection: Selection) -> None:
 
 
 class Layout:
-    """Lays out the selected rows of a result. If `clipped`, a row takes one line."""
+    """Lays out the selected rows of a result. If `clipped`, in as few lines as it can."""
 
     def __init__(self, selection: Selection, *, clipped: bool = False) -> None:
         self._filter = replace(selection, top=None)
@@ -56,7 +56,7 @@ class Layout:
                 return Group(*self._comparison(self._filter.of(result)))
 
     def _snapshot(self, snapshot: Snapshot, total: int) -> Iterator[RenderableType]:
-        facts = [f"position {snapshot.position:,}", f"{snapshot.baskets:,} baskets in the window"]
+        facts = [f"position {snapshot.position:,}", f"window of {snapshot.baskets:,}"]
         if snapshot.time:
             facts.append(f"{snapshot.time:%Y-%m-%d %H:%M:%S %Z}")
         yield self._heading("Snapshot", "cyan", snapshot.stream, facts)
@@ -89,9 +89,9 @@ class Layout:
         yield self._heading("Genetic search", "magenta", mining.stream, facts)
         ending = "converged" if mining.stopped == "converged" else "budget spent"
         yield self._line(
-            f"{_among(len(mining.itemsets), total, 'itemset')} with a count of at least "
-            f"{mining.min_count:,}{'' if mining.exhaustive else ', perhaps not all'}; "
-            f"{ending} after {_counted(mining.generations, 'generation')}"
+            f"{_among(len(mining.itemsets), total, 'itemset')} in "
+            f"{mining.min_count:,}+ baskets, perhaps not all; "
+            f"{ending} in generation {mining.generations:,}"
         )
         compared = any(row.support_before is not None for row in mining.itemsets[:1])
         headers = ("before", "after") if compared else ("support",)
@@ -128,7 +128,7 @@ class Layout:
             )
             for rule in rules
         )
-        title = "rule (only the best were kept)" if rules.limited else "rule"
+        title = "rule, of the best that were kept" if rules.limited else "rule"
         yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
 
     def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
@@ -143,26 +143,26 @@ class Layout:
     def _table(self, headers: Cells, rows: Iterable[Cells], total: int) -> Iterator[RenderableType]:
         if not total:
             return
-        names = Column(headers[0], ratio=1, no_wrap=self._clipped, overflow=self._overflow)
-        figures = [Column(title, justify="right", no_wrap=True) for title in headers[1:]]
+        hidden = f"{total - self._top:,} more" if total > self._top else ""
+        title = f"{headers[0]} ({hidden} not shown)" if hidden and self._clipped else headers[0]
         table = Table(
-            names,
-            *figures,
-            box=box.SIMPLE_HEAD,
+            Column(title, ratio=1, no_wrap=self._clipped, overflow=self._overflow),
+            *(Column(header, justify="right", no_wrap=True) for header in headers[1:]),
+            box=None if self._clipped else box.SIMPLE_HEAD,
             show_edge=False,
             expand=self._clipped,
             border_style="dim",
+            header_style="dim underline" if self._clipped else "bold",
         )
         for row in islice(rows, self._top):
             table.add_row(*row)
         yield table
-        if total > self._top:
-            hint = "" if self._clipped else "; --top N shows more, --csv or --json all"
-            yield Text(f" … and {total - self._top:,} more{hint}", "dim")
+        if hidden and not self._clipped:
+            yield Text(f" … and {hidden}; --top N shows more, --csv or --json all", "dim")
 
 
 def _items(items: Items) -> Text:
-    text = Text(", ").join(Text(printable(item)) for item in items[:_SHOWN_ITEMS])
+    text = Text(printable(", ".join(f'"{n}"' if "," in n else n for n in items[:_SHOWN_ITEMS])))
     if len(items) > _SHOWN_ITEMS:
         text.append(f" and {len(items) - _SHOWN_ITEMS:,} more", "dim")
     return text

@@ -4,7 +4,7 @@ import logging
 from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 
@@ -13,7 +13,8 @@ from driftset.results import wire
 from driftset.results.messages import Message, Snapshot
 from driftset.results.records import SCHEMA
 
-REMEMBERED_EVENTS = 100_000
+REMEMBERED = 100_000
+"""How many events, and how many expired streams, are remembered in order to drop repeats."""
 _UNFINISHED_PER_STREAM = 4  # a stream has one writer, and for a moment perhaps a former one
 _STORED_PER_STREAM = 16
 
@@ -86,9 +87,7 @@ class Events:
         parts = self._joiner.add(header, value)
         if not parts or not (message := _decode(parts)):
             return None
-        self._seen[header.identity] = None
-        if len(self._seen) > REMEMBERED_EVENTS:
-            self._seen.popitem(last=False)
+        _remember(self._seen, header.identity, None)
         return message
 
 
@@ -109,6 +108,7 @@ class Snapshots:
         self._wanted = streams
         self._joiner = Joiner()
         self._streams: dict[str, _Stream] = {}
+        self._gone: OrderedDict[str, Version] = OrderedDict()
         self.unread: dict[str, None] = {}
         """The streams whose newest snapshot has not been taken, longest waiting first."""
 
@@ -125,10 +125,12 @@ class Snapshots:
             return None
         if not (header := _header(value, ("snapshot",), self._wanted)):
             return None
-        state = self._streams.setdefault(header.stream, _Stream())
         version = header.epoch, header.position
+        if version <= self._gone.get(header.stream, _NONE):
+            return None
+        state = self._streams.setdefault(header.stream, _Stream())
         if version not in state.stored:
-            state.stored = [*state.stored, version][-_STORED_PER_STREAM:]
+            state.stored = sorted([*state.stored, version])[-_STORED_PER_STREAM:]
         if version <= state.version or not (parts := self._joiner.add(header, value)):
             return None
         state.version, state.parts = version, parts
@@ -157,8 +159,15 @@ class Snapshots:
             state.stored.remove((epoch, position))
             if not state.stored:
                 del self._streams[stream]
+                _remember(self._gone, stream, state.version)
                 self.unread.pop(stream, None)
                 self._joiner.forget(stream)
+
+
+def _remember(memory: OrderedDict[Any, Any], key: object, value: object) -> None:
+    memory[key] = value
+    if len(memory) > REMEMBERED:
+        memory.popitem(last=False)
 
 
 def _header(value: bytes, types: Collection[str], streams: Collection[str] | None) -> Header | None:

@@ -25,6 +25,8 @@ class Point:
     position: int
     time: datetime | None
     baskets: int
+    floor: float
+    """The support below which `counts` may know nothing."""
     counts: CountIndex
 
 
@@ -48,9 +50,11 @@ class StreamHistory:
 
     def add_snapshot(self, snapshot: Snapshot, budget: int) -> None:
         self.snapshot = snapshot
-        counts = CountIndex(dict(islice(snapshot.itemsets.counts.items(), CHARTED_ITEMSETS)))
-        points = self.points
-        points.append(Point(snapshot.position, snapshot.time, snapshot.baskets, counts))
+        head = dict(islice(snapshot.itemsets.counts.items(), CHARTED_ITEMSETS))
+        least = min(head.values()) if len(head) < len(snapshot.itemsets) else snapshot.min_count
+        floor = least / max(least, snapshot.baskets, 1)
+        counts, points = CountIndex(head), self.points
+        points.append(Point(snapshot.position, snapshot.time, snapshot.baskets, floor, counts))
         most = max(_LEAST_POINTS, min(MAX_POINTS, budget // counts.nbytes))
         while len(points) > most:
             # Dropping the point that leaves the least gap keeps the whole span, evenly.

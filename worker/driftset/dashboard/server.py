@@ -56,6 +56,9 @@ def _follow(reader: Reader, board: Board, stop: Event) -> None:
             board.problem = None
         except DriftsetError as error:
             board.problem = str(error)
+        except Exception:
+            board.problem = "The dashboard has stopped reading: see its log"
+            raise
 
 
 @contextmanager

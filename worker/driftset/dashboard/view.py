@@ -14,6 +14,7 @@ from driftset.results.messages import Snapshot
 
 MAX_LINES = 6
 _DEFAULT_LINES = 5
+_CHARTABLE_CHANGES = 20
 
 Row = TypeVar("Row")
 Json = dict[str, Any]
@@ -30,7 +31,7 @@ class Query(Struct):
     lines: (
         Annotated[list[Annotated[Items, Meta(min_length=1)]], Meta(max_length=MAX_LINES)] | None
     ) = None
-    """The itemsets to chart. By default those of the last drift, then the most frequent."""
+    """The itemsets to chart. By default a riser and a faller of each drift, then the top."""
 
 
 def view(board: Board, query: Query) -> Json:
@@ -108,6 +109,7 @@ def _chart(history: StreamHistory, query: Query) -> Json:
     return {
         "positions": [point.position for point in points],
         "times": [point.time for point in points],
+        "floors": [point.floor for point in points],
         "lines": [
             {
                 "items": items,
@@ -119,8 +121,12 @@ def _chart(history: StreamHistory, query: Query) -> Json:
 
 
 def _default_lines(history: StreamHistory) -> list[Items]:
-    last_drift = islice(reversed(history.drifts.values()), 1)
-    moved = [change.items for drift in last_drift for change in drift.changes if change.items]
-    charted = [items for items in moved if any(p.counts.count(items) for p in history.points)]
-    frequent = islice(history.snapshot.itemsets.counts, _DEFAULT_LINES) if history.snapshot else ()
-    return list(dict.fromkeys([*charted, *frequent]))[:_DEFAULT_LINES]
+    lines: list[Items] = []
+    for drift in islice(reversed(history.drifts.values()), _DEFAULT_LINES):
+        head = drift.changes[:_CHARTABLE_CHANGES]
+        visible = [c for c in head if any(p.counts.count(c.items) for p in history.points)]
+        lines += [c.items for c in visible if c.support_after > c.support_before][:1]
+        lines += [c.items for c in visible if c.support_after < c.support_before][:1]
+    if history.snapshot:
+        lines += islice(history.snapshot.itemsets.counts, _DEFAULT_LINES)
+    return list(dict.fromkeys(lines))[:_DEFAULT_LINES]

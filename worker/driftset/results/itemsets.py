@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import combinations, islice, repeat, takewhile
 from math import ceil
 from operator import itemgetter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, overload
 
 from driftset.batch import item_name
 from driftset.errors import SettingsError
@@ -46,6 +46,20 @@ class Itemsets:
 
     def __iter__(self) -> Iterator[Itemset]:
         return (Itemset(items, n, n / self.baskets) for items, n in self.counts.items())
+
+    @overload
+    def __getitem__(self, rank: int) -> Itemset: ...
+    @overload
+    def __getitem__(self, rank: slice) -> list[Itemset]: ...
+    def __getitem__(self, rank: int | slice) -> Itemset | list[Itemset]:
+        if isinstance(rank, slice):
+            return [self[each] for each in range(len(self))[rank]]
+        items = self._ranking[rank]
+        return Itemset(items, self.counts[items], self.counts[items] / self.baskets)
+
+    @cached_property
+    def _ranking(self) -> list[Items]:
+        return list(self.counts)
 
     def __repr__(self) -> str:
         shown = [f"{list(items)}: {n}" for items, n in islice(self.counts.items(), 5)]

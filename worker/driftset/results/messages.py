@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from driftset.results.difference import Difference, differences
 from driftset.results.itemsets import Items, Itemsets
@@ -17,6 +17,7 @@ Stop = Literal["converged", "budget"]
 class Snapshot:
     """The closed itemsets of a stream's window after `position` baskets."""
 
+    type: ClassVar[Literal["snapshot"]] = "snapshot"
     stream: str
     epoch: int
     position: int
@@ -63,6 +64,7 @@ class Change:
 class Drift:
     """A change that began after `change_position` baskets and was noticed after `position`."""
 
+    type: ClassVar[Literal["drift"]] = "drift"
     stream: str
     id: str
     detector: str
@@ -86,6 +88,7 @@ class MinedItemset:
 class Mining:
     """What the genetic algorithm found in a stream's `baskets[start:end]`. It may be incomplete."""
 
+    type: ClassVar[Literal["mining"]] = "mining"
     stream: str
     trigger: Trigger
     drift_id: str | None
@@ -99,7 +102,7 @@ class Mining:
     rules: Rules = field(default_factory=Rules)
     epoch: int = 1
     exhaustive: bool = False
-    """False when the search may have missed itemsets. The counts are exact either way."""
+    """Tells consumers that the search may have missed itemsets. Its counts are exact."""
 
 
 Message = Snapshot | Drift | Mining

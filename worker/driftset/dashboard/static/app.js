@@ -29,7 +29,8 @@ const lines = {
   slots: Array(MAX_LINES).fill(null),
   assign(keys) {
     this.slots = this.slots.map((key) => (keys.includes(key) ? key : null));
-    for (const key of keys) if (!this.slots.includes(key)) this.slots[this.slots.indexOf(null)] = key;
+    for (const key of keys)
+      if (!this.slots.includes(key)) this.slots[this.slots.indexOf(null)] = key;
   },
   colorOf(items) {
     const slot = this.slots.indexOf(keyOf(items));
@@ -49,7 +50,8 @@ function place(id, ...content) {
   if (fresh.innerHTML === panel.innerHTML) return;
   const focused = panel.contains(document.activeElement) && document.activeElement.dataset.key;
   panel.replaceChildren(...fresh.childNodes);
-  if (focused) panel.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused)
+    panel.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 }
 
 const moreOf = (rows) =>
@@ -63,7 +65,10 @@ function supportRange() {
 
 function drawChart() {
   if (!view?.summary) return;
-  const drifts = view.drifts.map(({ event }, age) => ({ ...event, number: view.drift_count - age }));
+  const drifts = view.drifts.map(({ event }, age) => ({
+    ...event,
+    number: view.drift_count - age,
+  }));
   plot = chart(view.chart, drifts, lines, byId("chart").clientWidth);
   byId("chart").replaceChildren(...plot.nodes);
   if (pointerX !== null) plot.pointAt(pointerX);
@@ -72,7 +77,10 @@ function drawChart() {
 function draw() {
   document.title = view.stream ? `${view.stream} · driftset` : "driftset";
   byId("app").textContent = view.app === "driftset" ? "" : view.app;
-  place("stream", view.streams.map((name) => html("option", { value: name }, name)));
+  place(
+    "stream",
+    view.streams.map((name) => html("option", { value: name }, name)),
+  );
   byId("stream").value = view.stream;
   byId("waiting").hidden = Boolean(view.summary);
   document.querySelector("main").hidden = !view.summary;
@@ -84,7 +92,10 @@ function draw() {
   place("itemsets", panels.itemsets(view, lines, moreOf("itemset_rows")));
   place("rules", panels.rules(view, lines, moreOf("rule_rows")));
   place("drifts", panels.drifts(view, lines, openedCards));
-  place("legend", view.chart.lines.map(({ items }) => lineButton(items, lines, items.join(", "))));
+  place(
+    "legend",
+    view.chart.lines.map(({ items }) => lineButton(items, lines, items.join(", "))),
+  );
   drawChart();
 }
 
@@ -136,8 +147,12 @@ on("chart", "pointermove", ({ clientX }) => {
   plot.pointAt(pointerX);
 });
 on("chart", "pointerleave", () => (pointerX = null));
-addEventListener("pointerdown", ({ target }) => (pressed = Boolean(target.closest("button, summary"))));
-for (const event of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(event, () => (pressed = false));
+addEventListener(
+  "pointerdown",
+  ({ target }) => (pressed = Boolean(target.closest("button, summary"))),
+);
+for (const event of ["pointerup", "pointercancel", "contextmenu"])
+  addEventListener(event, () => (pressed = false));
 addEventListener("resize", drawChart);
 
 setInterval(() => document.hidden || ask(), REFRESH_MS);
