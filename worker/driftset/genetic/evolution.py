@@ -97,9 +97,9 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
             size = _mate(state, place, kind)
 
         cover, count = viable_cover(state.maps, state.child[:size], state.min_count)
-        known = state.archive.size[0]
-        _admit(state, cover, count, kind)
-        if place >= 0 and state.archive.size[0] == known:
+        archived = state.archive.size[0]
+        _admit(state, cover, count, state.child[:1], kind)
+        if place >= 0 and state.archive.size[0] == archived:
             mother = population.members[place]
             retire(population, place)
             _mutate_fully(state, mother, kind)
@@ -164,15 +164,16 @@ def _mutate_fully(state: Evolution, parent: int, kind: int) -> None:
         if implied[gene] < count and has_room(archive, len(state.child)):
             narrowed = narrow_cover(maps, cover, 1 - cover, gene)
             if narrowed >= state.min_count and narrowed != implied[gene]:
-                for companion in state.repaired[: _admit(state, 1 - cover, narrowed, kind)]:
+                length = _admit(state, 1 - cover, narrowed, own, kind)
+                for companion in state.repaired[:length]:
                     implied[companion] = max(implied[companion], narrowed)
 
 
 @leaf
-def _admit(state: Evolution, cover: int, count: int, kind: int) -> int:
+def _admit(state: Evolution, cover: int, count: int, known: Int32s, kind: int) -> int:
     """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
     state.tally[_EVALUATIONS] += 1
-    genes = state.repaired[: closure(state.maps, cover, count, state.repaired)]
+    genes = state.repaired[: closure(state.maps, cover, count, known, state.repaired)]
     place = vacancy(state.archive, genes)
     if place >= 0:
         before = viable_cover(state.before, genes, 0)[1]

@@ -22,16 +22,22 @@ def viable_cover(maps: Bitmaps, genes: Int32s, min_count: int) -> tuple[int, int
 
 
 @leaf
-def closure(maps: Bitmaps, cover: int, count: int, genes: Int32s) -> int:
-    """Write the genes that all `count` baskets of the cover hold, and return how many."""
+def closure(maps: Bitmaps, cover: int, count: int, known: Int32s, genes: Int32s) -> int:
+    """Write the genes that all `count` baskets of the cover hold, and return how many.
+
+    The `known` ones are among them, and are spared the check.
+    """
     basket = 64 * int(maps.cover_places[cover, 0]) + lowest_bit(maps.cover_words[cover, 0])
     items = maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]
     maps.reads[0] += len(items)
-    size = 0
+    size = passed = 0
     for item in items:
-        if maps.counts[item] >= count and first_basket(maps, cover, item, False) < 0:
-            genes[size] = item
-            size += 1
+        if passed < len(known) and item == known[passed]:
+            passed += 1
+        elif maps.counts[item] < count or first_basket(maps, cover, item, False) >= 0:
+            continue
+        genes[size] = item
+        size += 1
     return size
 
 

@@ -123,7 +123,7 @@ def least_count(job: Job, mining: MiningSettings) -> int:
     frequent = Fraction(mining.min_count or 0)
     if job.trigger == "drift" and isinstance(mining.window, int):
         # The count was meant for a whole window, of which a change has filled only a part.
-        frequent *= min(1, Fraction(baskets, mining.window))
+        frequent *= Fraction(min(baskets, mining.window), mining.window)
     frequent = max(frequent, baskets * mining.bounds[0])
     return max(2, floor(frequent * Fraction(mining.min_confidence)) + 1)
 

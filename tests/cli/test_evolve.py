@@ -1,0 +1,58 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from driftset.cli.evolve import evolve
+from driftset.cli.generate import generate
+from driftset.cli.mine import mine
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def saved(text, name="baskets"):
+        (tmp_path / name).write_text(text)
+        return str(tmp_path / name)
+
+    return saved
+
+
+def run(command, *flags):
+    result = CliRunner().invoke(command, [*flags, "--json"], catch_exceptions=False)
+    return list(map(json.loads, result.stdout.splitlines())), result.stderr
+
+
+def test_the_last_window_is_searched_and_the_rest_is_mentioned(saved):
+    [result], notes = run(evolve, saved("x y\n" * 3 + "a b\n" * 2), "--window=2", "--seed=7")
+    assert (result["start"], result["end"], result["seed"]) == (3, 5, 7)
+    assert [itemset["items"] for itemset in result["itemsets"]] == [["a", "b"]]
+    assert "last 2 of 5 baskets" in notes
+
+
+def test_each_stream_is_compared_with_its_own_past(saved):
+    def table(*rows):
+        return "shop,x,y\n" + "".join(f"{shop},{x},1\n" for shop, x in rows)
+
+    now = saved(table("na", "na", "sa", "sa", "wa", "wa"))
+    before = saved(table("na", "nb", "sb"), "before")
+    results, notes = run(evolve, now, "--before", before, "--stream=shop", "--fields=x,y")
+    supports = {result["stream"]: result["itemsets"][0]["support_before"] for result in results}
+    assert (supports, notes) == ({"n": 0.5, "s": 0, "w": None}, "")
+
+
+def test_an_empty_file_gives_an_empty_result(saved):
+    [result], notes = run(evolve, saved(""))
+    assert result["itemsets"] == []
+    assert "no baskets" in notes
+
+
+def test_the_default_streams_switch_is_caught_and_explained(saved):
+    stream = CliRunner().invoke(generate, ["--baskets=26000"]).stdout
+    (filled, drift, early, settled, _), _ = run(mine, saved(stream))
+    assert [m["trigger"] for m in (filled, early, settled)] == ["filled", "drift", "settled"]
+    assert abs(drift["change_position"] - 15_000) < 100
+    first = settled["itemsets"][0]
+    assert abs(first["support"] - first["support_before"]) > 0.04
+
+    first_window = "".join(stream.splitlines(keepends=True)[:10_000])
+    assert run(evolve, saved(first_window))[0] == [filled]
