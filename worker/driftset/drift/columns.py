@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from driftset.batch import Int32s, Int64s
 from driftset.drift.fisher import Floats
 from driftset.drift.history import History, with_room
-from driftset.jit import kernel, subkernel
+from driftset.jit import hot, kernel
 
 LINK = np.dtype([("word", np.int64), ("block", np.int32), ("previous", np.int32)], align=True)
 """Blocks count from 1. Link 0, in block 0, ends every chain."""
@@ -110,7 +110,7 @@ def _slide(
     return size
 
 
-@subkernel
+@hot
 def read_column(chains: Chains, item: int, newest_block: int, column: Int64s) -> None:
     """Fill `column` with an item's words, newest first."""
     for age in range(len(column)):

@@ -1,7 +1,6 @@
 """Tells the later alarms of one gradual change from the alarm of a new change."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,9 +10,9 @@ from driftset.drift.detector import Alarm
 from driftset.drift.explain import holding
 from driftset.drift.history import History
 
-CLEAR = 2.0
+CLEAR = 1.5
 """A trend is clear at this many standard deviations."""
-SUDDEN = 4
+SUDDEN = 8
 """A change is sudden if the baskets before it outnumber those after it by this factor."""
 
 Move = tuple[list[str], int]
@@ -42,26 +41,23 @@ def continues(history: History, last: Precedent, alarm: Alarm) -> bool:
     before, after = change - start, alarm.position - change
     # A jump after a long calm is a second step, even in the same direction.
     end = change if before > SUDDEN * after else alarm.position
-    if _trend(_scores(history, start, end, last.moves), np.arange(end - start)) < CLEAR:
+    if _trend(history, start, np.arange(end - start), last.moves) < CLEAR:
         return False
     if before < after:  # too few baskets to tell what was moving already
         return True
-    then = _scores(history, last.start, last.end, moves[:1])
-    lately = _scores(history, start, change, moves[:1])
-    return _trend(np.concatenate([then, lately]), np.repeat([0, 1], [len(then), before])) >= CLEAR
+    periods = np.repeat([0, 1], [start - last.start, before])
+    return _trend(history, last.start, periods, moves) >= CLEAR
 
 
-def _scores(history: History, start: int, end: int, moves: Iterable[Move]) -> Int64s:
-    """For each basket, the itemsets it holds that rose, less those that fell."""
-    baskets = history.baskets(start, end)
-    scores = np.zeros(len(baskets), np.int64)
+def _trend(history: History, start: int, times: Int64s, moves: list[Move]) -> float:
+    """How clearly the baskets from `start` on follow the moves as their `times` grow."""
+    baskets = history.baskets(start, start + len(times))
+    scores = np.zeros(len(baskets))
     for items, direction in moves:
-        scores += direction * holding(baskets, [history.number(item) for item in items])
-    return scores
-
-
-def _trend(scores: Int64s, times: Int64s) -> float:
-    """How clearly the scores rise with time, in standard deviations."""
+        held = holding(baskets, [history.number(item) for item in items])
+        support = np.count_nonzero(held) / len(held)
+        if 0 < support < 1:
+            scores += held * (direction / math.sqrt(support * (1 - support)))
     if scores.min() == scores.max():
         return 0
     return float(np.corrcoef(scores, times)[0, 1]) * math.sqrt(len(scores))

@@ -13,7 +13,7 @@ from driftset.drift.explain import largest_first
 from driftset.drift.history import History, with_room
 from driftset.jit import kernel
 from driftset.results.messages import Change
-from driftset.settings.mining import MiningSettings
+from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings
 
 MOST_BASKETS_BEFORE = 10_000
 
@@ -32,7 +32,9 @@ class ItemsDetector:
 
     def __init__(self, history: History, mining: MiningSettings, edge: int) -> None:
         self._history = history
-        self._mining = mining
+        confidence = Fraction(mining.min_confidence)
+        self._share = (mining.bounds[0] * confidence).as_integer_ratio()
+        self._count = int((mining.min_count or 0) * confidence)
         self._edge = edge
         window = mining.window if isinstance(mining.window, int) else MOST_BASKETS_BEFORE
         self._baskets_before = min(window, MOST_BASKETS_BEFORE)
@@ -81,13 +83,10 @@ class ItemsDetector:
 
     def _thresholds(self, sizes: Int64s, full: Flags) -> Int64s:
         """The least count above the paper's bound. No item reaches it in an unfilled window."""
-        share, count = self._mining.bounds
-        confidence = Fraction(self._mining.min_confidence)
-        rate = share * confidence
-        distinct, which = np.unique(sizes, return_inverse=True)
-        bounds = np.array([size * rate.numerator // rate.denominator for size in distinct.tolist()])
-        least = int(count * confidence) if count > 1 else 0
-        return np.where(full, np.maximum(bounds[which], least) + 1, np.iinfo(np.int64).max)
+        numerator, denominator = self._share
+        # Python's integers, since a long decimal would overflow NumPy's.
+        bounds = (sizes.astype(object) * numerator // denominator).astype(np.int64)
+        return np.where(full, np.maximum(bounds, self._count) + 1, MAX_WINDOW_BASKETS + 1)
 
 
 @kernel

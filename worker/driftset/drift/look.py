@@ -6,7 +6,7 @@ import numpy as np
 
 from driftset.batch import Int64s
 from driftset.drift.fisher import Floats, surprise
-from driftset.jit import subkernel
+from driftset.jit import hot
 
 SCALES = np.array(sorted(base << power for base in (1, 3) for power in range(16)))
 """The numbers of newest blocks that are compared with the rest: 1, 2, 3, 4, 6, 8, 12 and so on."""
@@ -33,7 +33,7 @@ class Look(NamedTuple):
     log_factorials: Floats
 
 
-@subkernel
+@hot
 def greatest_surprise(look: Look, hits: Int64s, total: int, depth: int, screen: float) -> float:
     """The greatest surprise over the scales, from an itemset's `hits` within each, and its `total`
     within `depth` blocks. A scale is skipped if its chi-square is below `screen`."""

@@ -18,14 +18,23 @@ from driftset.settings.mining import MiningSettings
 STEP = 4_096
 """Baskets taken at once, so that a large batch needs no more memory than a small one."""
 PAPER_WINDOW = 100
+"""Up to this size, every alarm of the paper's rule gets its own job, as in the paper."""
 
 
-class _Pending(NamedTuple):
-    """The job that is due once the window holds nothing from before position `since`."""
+class _Cause(NamedTuple):
+    """Why a job runs: the stream began or changed at position `since`."""
 
     since: int
-    drift_id: str | None
-    before: Batch | None
+    drift_id: str | None = None
+    before: Batch | None = None
+
+    def dump(self) -> State:
+        return self._asdict() | {"before": self.before and self.before.dump()}
+
+    @classmethod
+    def load(cls, state: State) -> Self:
+        before = Batch.load(state["before"]) if state["before"] else None
+        return cls(state["since"], state["drift_id"], before)
 
 
 class Monitor:
@@ -47,7 +56,9 @@ class Monitor:
         self._stream, self._epoch = stream, epoch
         self._history = History(position)
         self._edge = -1
-        self._pending: _Pending | None = _Pending(position, None, None)
+        """The position where the window starts; negative while it fills."""
+        self._pending: dict[Trigger, _Cause] = {"filled": _Cause(position)}
+        """The jobs that run once the window holds nothing from before their cause."""
         self._last_drift_job = 0
         self._detector = self._new_detector({})
 
@@ -64,14 +75,14 @@ class Monitor:
         No basket repeats an item. `evicted[i]` baskets in all have left once basket `i` is in.
         """
         history, detector = self._history, self._detector
-        results: list[Drift | Job] = []
         if detector is None:
-            history.start = history.end = history.end + len(batch)
-            return results
+            self._history = History(history.end + len(batch))
+            return []
+        results: list[Drift | Job] = []
         for row in range(0, len(batch), STEP):
+            reached = history.end + 1
             history.extend(batch if len(batch) <= STEP else batch.slice(row, row + STEP))
             edges = self._edges(evicted[row : row + STEP])
-            reached = history.end - len(edges) + 1
             for alarm in detector.advance(edges):
                 results += self._due(edges, reached, alarm.position)
                 results += self._announce(alarm)
@@ -85,19 +96,19 @@ class Monitor:
         return results
 
     def _edges(self, evicted: Int64s) -> Int64s:
-        """The position where each of the newest baskets' window starts; negative while it fills."""
+        """The window's edge after each of the newest baskets."""
         if isinstance(self._mining.window, int):
             last = self._history.end - self._mining.window
             return np.arange(last - len(evicted) + 1, last + 1)
         return np.where(evicted > 0, evicted, -1)
 
     def _oldest(self) -> int:
-        """The first position that the detector or a job may still need."""
+        """The first position that the detector or a pending job may still need."""
         history = self._history
-        if self._detector is None:
-            return history.end
-        for_jobs = max(self._edge, history.end - self._drift.max_job_baskets)
-        return max(min(for_jobs, self._detector.oldest), history.start)
+        oldest = self._detector.oldest if self._detector else history.end
+        for cause in self._pending.values():
+            oldest = min(oldest, max(cause.since, history.end - self._drift.max_job_baskets))
+        return max(oldest, history.start)
 
     def _announce(self, alarm: Alarm) -> list[Drift | Job]:
         position, change_position, changes, before = alarm
@@ -109,28 +120,27 @@ class Monitor:
         )
         # The paper's rule can fire at every basket, each time for nearly the same window.
         size = min(position - before.stop, self._drift.max_job_baskets)
-        if self._pending and position - self._last_drift_job < (size - PAPER_WINDOW) // 4:
-            self._pending = _Pending(change_position, drift_id, self._pending.before)
+        unsettled = self._pending.get("settled")
+        if unsettled and position - self._last_drift_job < (size - PAPER_WINDOW) // 4:
+            self._pending["settled"] = _Cause(change_position, drift_id, unsettled.before)
             return [event]
-        self._last_drift_job = position
         earlier = self._latest(before.start, before.stop) if before else None
-        self._pending = _Pending(change_position, drift_id, earlier)
-        return [event, self._job("drift", self._pending, before.stop, position)]
+        self._pending["settled"] = cause = _Cause(change_position, drift_id, earlier)
+        self._last_drift_job = position
+        return [event, self._job("drift", cause, before.stop, position)]
 
     def _due(self, edges: Int64s, reached: int, until: int) -> list[Job]:
-        """The pending job, if it is due at a position from `reached` to `until`."""
-        pending = self._pending
-        if pending is None or edges[-1] < pending.since:
-            return []
+        """The pending jobs that are due at a position from `reached` to `until`."""
         first = self._history.end - len(edges) + 1
-        end = max(first + int(edges.searchsorted(pending.since)), reached)
-        if end > until:
-            return []
-        self._pending = None
-        trigger: Trigger = "settled" if pending.drift_id else "filled"
-        return [self._job(trigger, pending, int(edges[end - first]), end)]
+        jobs = []
+        for trigger, cause in list(self._pending.items()):
+            end = max(first + int(edges.searchsorted(cause.since)), reached)
+            if end <= until:
+                del self._pending[trigger]
+                jobs.append(self._job(trigger, cause, int(edges[end - first]), end))
+        return jobs
 
-    def _job(self, trigger: Trigger, cause: _Pending, start: int, end: int) -> Job:
+    def _job(self, trigger: Trigger, cause: _Cause, start: int, end: int) -> Job:
         baskets = self._latest(start, end)
         start = end - len(baskets)
         return Job(self._stream, self._epoch, trigger, cause.drift_id, start, baskets, cause.before)
@@ -140,13 +150,10 @@ class Monitor:
         return self._history.baskets(start, end)
 
     def dump(self) -> State:
-        pending = self._pending and self._pending._asdict()
-        if pending and pending["before"]:
-            pending["before"] = pending["before"].dump()
         return {
             "history": self._history.dump(self._oldest()),
             "edge": self._edge,
-            "pending": pending,
+            "pending": {trigger: cause.dump() for trigger, cause in self._pending.items()},
             "last_drift_job": self._last_drift_job,
             "detectors": {self._drift.detector: self._detector.dump()} if self._detector else {},
         }
@@ -156,18 +163,12 @@ class Monitor:
         cls, state: State, mining: MiningSettings, drift: DriftSettings, *, stream: str, epoch: int
     ) -> Self:
         """Carry on from a dump, which may have been made under other settings."""
-        history = History.load(state["history"])
+        history, window = History.load(state["history"]), mining.window
         monitor = cls(mining, drift, stream=stream, epoch=epoch, position=history.end)
-        if drift.detector not in state["detectors"]:
-            return monitor
-        monitor._history = history
-        monitor._edge = (
-            history.end - mining.window if isinstance(mining.window, int) else state["edge"]
-        )
-        monitor._last_drift_job = state["last_drift_job"]
-        if pending := state["pending"]:
-            before = pending["before"] and Batch.load(pending["before"])
-            pending = _Pending(**pending | {"before": before})
-        monitor._pending = pending
-        monitor._detector = monitor._new_detector(state["detectors"][drift.detector])
+        if drift.detector in state["detectors"]:
+            monitor._history = history
+            monitor._edge = history.end - window if isinstance(window, int) else state["edge"]
+            monitor._pending = {key: _Cause.load(each) for key, each in state["pending"].items()}
+            monitor._last_drift_job = state["last_drift_job"]
+            monitor._detector = monitor._new_detector(state["detectors"][drift.detector])
         return monitor

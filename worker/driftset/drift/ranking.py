@@ -6,7 +6,7 @@ import numpy as np
 
 from driftset.batch import Int64s
 from driftset.drift.fisher import Floats
-from driftset.jit import subkernel
+from driftset.jit import hot, subkernel
 
 
 class Ranking(NamedTuple):
@@ -21,7 +21,7 @@ def empty_ranking(size: int) -> Ranking:
     return Ranking(np.zeros(size, np.float64), np.zeros(size, np.int64))
 
 
-@subkernel
+@hot
 def offer(ranking: Ranking, key: float, value: int) -> None:
     keys, values = ranking
     place = len(keys) - 1
