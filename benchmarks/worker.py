@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -172,6 +173,15 @@ class Bench:
         return [f"{idle:,.0f}", f"{peak:,.0f}"]
 
 
+@contextmanager
+def open_bench(data: Path) -> Iterator[Bench]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        KafkaCluster(Path(folder), java_options=["-Xmx1g", "-XX:+UseSerialGC"]) as kafka,
+    ):
+        yield Bench(kafka, Path(folder), read_baskets(data / "retail.dat"))
+
+
 def snapshot_at(worker: WorkerProcess, position: int) -> Snapshot:
     worker.wait_until(lambda: worker.metric("driftset_baskets_total") >= position, "it mines", 600)
     with worker.reader() as reader:
@@ -186,11 +196,7 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS)
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        KafkaCluster(Path(folder), java_options=["-Xmx1g", "-XX:+UseSerialGC"]) as kafka,
-    ):
-        bench = Bench(kafka, Path(folder), read_baskets(options.data / "retail.dat"))
+    with open_bench(options.data) as bench:
         top_rate = bench.worker_rate() if parts != ["memory"] else 0
         if "rate" in parts:
             print_table(

@@ -19,6 +19,7 @@ COPY worker worker
 RUN python -m venv /opt/driftset \
     && pip install --no-cache-dir --constraint constraints.txt ".[registry]"
 RUN python -c "from driftset import pipeline; pipeline.compile_kernels()" \
+    && python -c "from driftset.mining import rules; rules.compile_kernels()" \
     && python -c "from driftset.genetic import search; search.compile_kernels()"
 
 FROM base-$TARGETARCH

@@ -73,7 +73,7 @@ def authority(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cluster(driftset_start_cluster, authority):
-    """Anonymous clients and `root` may do anything; `limited` only what an ACL allows."""
+    """Anonymous clients and `root` may do anything; others only what an ACL allows."""
     scram = f"{LOGIN}.scram.ScramLoginModule required;"
     cluster = driftset_start_cluster(
         listeners={"TLS": "SSL", "MTLS": "SSL", "SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT"},
@@ -101,7 +101,7 @@ def cluster(driftset_start_cluster, authority):
             "super.users": "User:ANONYMOUS;User:root;User:CN=root",
         },
     )
-    for user in ("root", "limited"):
+    for user in ("root", "limited", "viewer"):
         for mechanism in (ScramMechanism.SCRAM_SHA_256, ScramMechanism.SCRAM_SHA_512):
             info = ScramCredentialInfo(mechanism, 4096)
             change = UserScramCredentialUpsertion(user, info, PASSWORD.encode())
@@ -156,13 +156,13 @@ async def send_as_faust_would(connection, topic, value):
         await producer.stop()
 
 
-def allow(cluster, resource, prefix, *operations):
+def allow(cluster, resource, prefix, *operations, user="limited"):
     bindings = [
         AclBinding(
             resource,
             prefix,
             ResourcePatternType.PREFIXED,
-            "User:limited",
+            f"User:{user}",
             "*",
             operation,
             AclPermissionType.ALLOW,
@@ -259,9 +259,13 @@ def test_a_worker_needs_only_the_documented_rights(
     limited = ways["scram-512"] | {"sasl_username": "limited"}
     second = start(limited)
     assert run(limited, "feed", "-", "--topic", second.topic, text="a b\na\n").returncode == 0
+    for topic in ("itemsets", "drift", "mining"):
+        allow(
+            cluster, ResourceType.TOPIC, f"{driftset_app}.{topic}", AclOperation.READ, user="viewer"
+        )
     for name, value in variables(limited).items():
         monkeypatch.setenv(name, value)
-    with Reader(app=driftset_app) as reader:
+    with Reader(app=driftset_app, sasl_username="viewer") as reader:
         wait_for(lambda: (latest := reader.latest()) and latest.position == 2, "both baskets")
         assert reader.latest().itemsets.counts == {("a",): 2, ("a", "b"): 1}
     assert "horse" not in first.log + second.log
