@@ -5,10 +5,7 @@ import random
 import re
 import shlex
 import subprocess
-from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import reduce
-from itertools import combinations
 from pathlib import Path
 
 import pytest
@@ -17,6 +14,7 @@ from driftset.testing.support import wait_for
 from driftset.testing.worker import DRIFTSET
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
+from tests.oracles import closed_by_brute_force
 
 RECIPES = Path(__file__).parents[2] / "docs" / "recipes.md"
 
@@ -41,16 +39,6 @@ def watch(worker, app):
 
 def counts(message):
     return {frozenset(itemset["items"]): itemset["count"] for itemset in message["itemsets"]}
-
-
-def closed_itemsets(baskets, min_count):
-    subsets = (s for b in baskets for n in range(len(b)) for s in combinations(sorted(b), n + 1))
-    frequent = {frozenset(s): n for s, n in Counter(subsets).items() if n >= min_count}
-    return {
-        items: count
-        for items, count in frequent.items()
-        if items == reduce(set.intersection, (basket for basket in baskets if items <= basket))
-    }
 
 
 def test_bought_together_from_json_and_avro_through_a_registry_outage(
@@ -84,7 +72,8 @@ def test_bought_together_from_json_and_avro_through_a_registry_outage(
     own = [order for order in orders if order["store_id"] == 12]
     cutoff = max(order["at"] for order in own) - timedelta(days=7)
     week = [{line["sku"] for line in order["lines"]} for order in own if order["at"] > cutoff]
-    expected = {items: n for items, n in closed_itemsets(week, 5).items() if len(items) > 1}
+    closed = closed_by_brute_force(week, 5)
+    expected = {frozenset(items): n for items, n in closed.items() if len(items) > 1}
     assert worker.stop() == 0
     [snapshot] = watch(worker, "together")
     assert (snapshot["stream"], snapshot["baskets"]) == ("12", len(week))
