@@ -22,6 +22,7 @@ SUMMARIES = {
     "watch": "Follow the output topics in the terminal.",
     "dashboard": "Follow the output topics in a browser.",
     "reset": "Discard an app's state, so that it starts over.",
+    "compile": "Compile the kernels now rather than on first use.",
 }
 
 

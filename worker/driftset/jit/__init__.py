@@ -1,7 +1,6 @@
 """How kernels are compiled. With `NUMBA_DISABLE_JIT=1` the same source runs as plain Python."""
 
 from driftset.jit.decorators import hot, kernel, macro, subkernel
-from driftset.jit.decorators import Function, _compiled  # TEMP
 from driftset.jit.primitives import Records, grown, lowest_bit, popcount
 from driftset.jit.structs import struct
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event, types
+from numba.core.types.misc import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,9 +22,8 @@ def kernel(function: Function) -> Function:
     compiled: Any = _compiled(function, cache=True, nogil=True)
     if compiled is not function:
         # Numba would look at the kernel's own file only, and miss a change in what it calls.
-        compiled._cache._cache_file._source_stamp = _sources_digest(
-            function.__module__.split(".")[1]
-        )
+        package = function.__module__.split(".")[1]
+        compiled._cache._cache_file._source_stamp = _sources_digest(package)
     return cast(Function, compiled)
 
 
@@ -59,14 +59,15 @@ def _compiled(function: Function, **options: object) -> Function:
 
 
 def _widened(kind: Any) -> Any:
-    kind = types.unliteral(kind)
+    kind = unliteral(kind)
     return types.int64 if kind in (types.int32, types.uint32) else kind
 
 
 @cache
 def _sources_digest(package: str) -> bytes:
-    root = Path(__file__).parents[1]
-    sources = sorted(path for name in ("jit", package) for path in (root / name).glob("*.py"))
+    """Of a package and those that its kernels may call into."""
+    folders = [Path(__file__).parents[1] / name for name in ("jit", "mining", package)]
+    sources = sorted({path for folder in folders for path in folder.rglob("*.py")})
     return blake2b(b"".join(map(Path.read_bytes, sources))).digest()
 
 

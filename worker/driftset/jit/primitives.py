@@ -45,7 +45,7 @@ def grown(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """The array if it has `size` cells, else a zero-padded copy with room to spare."""
     if size <= len(array):
         return array
-    larger = np.zeros(size + size // 2, array.dtype)
+    larger = np.zeros(size + min(size // 2, size // 8 + 2**19), array.dtype)
     for cell in range(len(array)):
         larger[cell] = array[cell]
     return larger

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast, dataclass_transform
 import numba
 from numba import extending
 from numba.core import cgutils, imputils, types
+from numba.core.types.containers import StructRef
+from numba.core.types.misc import unliteral
 from numba.core.typing.templates import AttributeTemplate
 from numba.experimental import structref
 
@@ -31,9 +33,9 @@ def struct(cls: type[Record]) -> type[Record]:
     return cast(type[Record], handle)
 
 
-class _StructType(types.StructRef):  # type: ignore[misc]
+class _StructType(StructRef):  # type: ignore[misc]
     def preprocess_fields(self, fields: Any) -> Any:
-        return tuple((name, types.unliteral(kind)) for name, kind in fields)
+        return tuple((name, unliteral(kind)) for name, kind in fields)
 
 
 # Numba's own access to the fields insists on counting references, which `hot` turns off.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import grown, hot, lowest_bit, popcount, struct, subkernel
+from driftset.jit import hot, lowest_bit, popcount, struct, subkernel
 
 _BLOCK = 8
 
@@ -50,15 +50,12 @@ class ItemIndex:
 
 
 @subkernel
-def new_index() -> ItemIndex:
-    newest, older = np.zeros(0, np.int32), np.zeros(1, np.int32)
-    return ItemIndex(newest, older, np.zeros(_BLOCK, np.int32), np.zeros(_BLOCK, np.int64), 1, 0)
-
-
-@subkernel
-def clear_index(index: ItemIndex) -> None:
-    index.newest.fill(0)
-    index.blocks, index.end = 1, 0
+def new_index(items: int, occurrences: int) -> ItemIndex:
+    """An empty index with room for the worst case, which costs no memory until it is written."""
+    blocks = 1 + items + occurrences // _BLOCK
+    newest, older = np.zeros(items, np.int32), np.empty(blocks, np.int32)
+    places, words = np.empty(blocks * _BLOCK, np.int32), np.empty(blocks * _BLOCK, np.int64)
+    return ItemIndex(newest, older, places, words, 1, 0)
 
 
 @hot
@@ -66,31 +63,18 @@ def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, end: int) ->
     """Catch up with the baskets before slot `end`."""
     newest, places, words = index.newest, index.places, index.words
     for slot in range(index.end, end):
-        for cell in range(offsets[slot], offsets[slot + 1]):
-            entry = newest[items[cell]]
+        for item in items[offsets[slot] : offsets[slot + 1]]:
+            entry = newest[item]
             if entry == 0 or places[entry] != slot >> 6:
                 if entry == 0 or (entry + 1) % _BLOCK == 0:
-                    entry = _new_block(index, entry)
-                    places, words = index.places, index.words
+                    index.older[index.blocks] = entry
+                    entry = index.blocks * _BLOCK
+                    index.blocks += 1
                 else:
                     entry += 1
-                newest[items[cell]] = entry
-                places[entry] = slot >> 6
-                words[entry] = 0
+                newest[item], places[entry], words[entry] = entry, slot >> 6, 0
             words[entry] |= bit(slot)
     index.end = end
-
-
-@subkernel
-def _new_block(index: ItemIndex, older: int) -> int:
-    block = index.blocks
-    index.blocks += 1
-    if block == len(index.older):
-        index.older = grown(index.older, index.blocks)
-        index.places = grown(index.places, len(index.older) * _BLOCK)
-        index.words = grown(index.words, len(index.older) * _BLOCK)
-    index.older[block] = older
-    return block * _BLOCK
 
 
 @subkernel

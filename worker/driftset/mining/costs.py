@@ -8,6 +8,8 @@ from enum import Enum, auto
 
 from driftset.mining.window import Extent
 
+_EAGER = 0.125
+
 
 class Method(Enum):
     SLIDE = auto()
@@ -16,12 +18,12 @@ class Method(Enum):
 
 
 class Planner:
-    """Counters are dear to set up, so they start only once going without has cost as much."""
+    """Counters are dear to set up, so they start only once going without has cost a part of that."""
 
     def __init__(self, always: Method | None = None) -> None:
         self.always = always
         self._regret = 0.0
-        self._patience = 1.0
+        self._patience = _EAGER
 
     def choose(self, window: Extent, itemsets: int, mass: int, counting: bool) -> Method:
         """`mass` is the sum of the itemsets' counts."""
@@ -29,17 +31,17 @@ class Planner:
             return self.always
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket
-        rebuild = 50_000 + 15 * window.items + 150 * itemsets
-        count = 20_000 + 8 * itemsets + window.backlog * (40 * length + 25 * inside)
+        rebuild = 100_000 + min(40, 5 + 350 / (length + inside + 1)) * window.items + 130 * itemsets
+        count = 50_000 + 15 * itemsets + window.backlog * (40 * length + 15 * inside)
         if counting:
             return Method.COUNT if count < rebuild else Method.REBUILD
-        slide = window.backlog * (1_000 + (length + inside) * (100 + window.size / 100))
+        slide = window.backlog * (2_000 + (length + inside) * (60 + window.size / 100))
         self._regret = max(0.0, self._regret + min(slide, rebuild) - count)
-        if self._regret > self._patience * (rebuild + 40 * mass):
+        if self._regret > self._patience * (rebuild + 20 * mass):
             return Method.COUNT
         return Method.SLIDE if slide < rebuild else Method.REBUILD
 
     def started_counting(self, succeeded: bool) -> None:
         """Data with far more frequent itemsets than closed ones is tried ever less often."""
         self._regret = 0.0
-        self._patience = 1.0 if succeeded else min(4 * self._patience, 256)
+        self._patience = _EAGER if succeeded else min(8 * self._patience, 256)

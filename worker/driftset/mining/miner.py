@@ -2,6 +2,7 @@
 
 import time as clock
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from functools import reduce
@@ -130,7 +131,7 @@ class Miner:
         stamps = _NO_TIMES if times is None else times
         evicted = admit(self._window, items, offsets, stamps, len(vocabulary.names))
         window = extent(self._window)
-        if vocabulary.crowded or window.slots > 1.5 * window.size + _CHUNK:
+        if vocabulary.crowded or window.slots > 1.25 * window.size + 16 * _CHUNK:
             self._upkeep.tidy()
         if vocabulary.crowded:
             vocabulary.retain(contents(self._window)[3][: len(vocabulary.names)] > 0)
@@ -196,11 +197,15 @@ class Miner:
 
     def baskets(self) -> Batch:
         """A copy of the window, in order of arrival."""
+        view = self._view()
+        times = None if view.times is None else view.times.copy()
+        return replace(view.compact(), offsets=view.offsets.copy(), times=times)
+
+    def _view(self) -> Batch:
         self._admit_waiting()
         self._upkeep.tidy()
         items, offsets, times, _ = contents(self._window)
-        known = None if (times == NO_TIME).any() else times.copy()
-        return Batch(self._vocabulary.names, items, offsets.copy(), known).compact()
+        return Batch(self._vocabulary.names, items, offsets, None if NO_TIME in times else times)
 
     def dump(self) -> State:
         """The window and the tree by item name, free of how either is laid out in memory."""
@@ -209,7 +214,7 @@ class Miner:
         itemsets = Batch(self._vocabulary.names, items, offsets).dump()
         return {
             "position": self.position,
-            "window": self.baskets().dump(),
+            "window": self._view().dump(),
             "tree": {"floor": floor, "itemsets": itemsets, "counts": counts},
         }
 
@@ -220,8 +225,8 @@ class Miner:
         miner = cls(settings)
         if miner._timed and baskets.times is None:
             raise SettingsError("--window cannot become a duration: stored baskets have no times")
-        if miner._timed and baskets.times is not None and len(baskets):
-            oldest = baskets.times.max() - miner.settings.window // _MILLISECOND
+        if isinstance(settings.window, timedelta) and baskets.times is not None and len(baskets):
+            oldest = baskets.times.max() - settings.window // _MILLISECOND
             baskets = baskets.take(np.flatnonzero(baskets.times > oldest))
         miner._start(state["position"] - len(baskets))
         miner.add_batch(baskets)

@@ -7,16 +7,18 @@ against its changes, and `bulk` the rest.
 import numpy as np
 
 from driftset.batch import Int32s
-from driftset.mining import bulk, counters
+from driftset.mining import bulk
 from driftset.mining.costs import Method, Planner
+from driftset.mining.counters import Counters, count_backlog, new_counters
 from driftset.mining.findings import listed, new_findings
 from driftset.mining.listing import Listing, sort_within
+from driftset.mining.promotion import settle
 from driftset.mining.slide import slide, slide_one
 from driftset.mining.tree import Tree, browse, fit, measure, new_tree, raise_floor, record
 from driftset.mining.window import Extent, Window, admit, compact, contents, extent, new_window
 from driftset.settings.mining import MiningSettings
 
-_MOST_COUNTERS = 48_000_000
+_MOST_COUNTERS = 32_000_000
 _QUICK_SLIDES = 256
 
 
@@ -33,8 +35,7 @@ class Upkeep:
         self._capacity = settings.max_itemsets + settings.max_itemsets // 8
         self._scratch = new_findings(1, self._capacity)
         self._tree: Tree | None = None
-        self._counters: counters.Counters | None = None
-        self._allowance = (0, 0)
+        self._counters: Counters | None = None
         self._floor_under_limit = 0
 
     def refresh(self) -> Tree:
@@ -122,32 +123,28 @@ class Upkeep:
                 if window.size == self._settings.window and wanted == threshold:
                     self.quick_slides = _QUICK_SLIDES
                 return tree if slide(self._window, tree, self._scratch) else None
-            case Method.COUNT:
-                return self._count(tree, wanted)
-            case Method.REBUILD:
-                return None
+            case Method.COUNT if self._counters is None:
+                return self._start_counting(wanted, size)
+            case Method.COUNT if self._counters is not None:
+                return self._count(tree, self._counters, wanted)
+        return None
 
-    def _count(self, tree: Tree, floor: int) -> Tree | None:
-        starting = self._counters is None
-        if self._counters is None:
-            compact(self._window)
-            nodes, cells = measure(tree)[1], extent(self._window).items
-            self._allowance = (4 * nodes + 1_024, min(32 * cells + 4_096, _MOST_COUNTERS))
-            frequent = self._frequent(floor)
-            if len(frequent) ** 2 // 2 > self._allowance[1]:
-                self.planner.started_counting(succeeded=False)
-                return None
-            tree = new_tree(floor, frequent[:0], 2 * nodes)
-            self._counters = counters.new_counters(len(frequent))
-        counters.count_backlog(self._window, tree, self._counters)
+    def _start_counting(self, floor: int, itemsets: int) -> Tree | None:
+        """None if the counters would be too large against the closed itemsets or the window."""
+        self._drop()
+        compact(self._window)
         frequent = self._frequent(floor)
-        fits = counters.settle(
-            self._window, tree, self._counters, frequent, floor, *self._allowance
-        )
-        if starting:
-            self.planner.started_counting(succeeded=fits)
-            nodes, cells = counters.footprint(tree, self._counters)
-            self._allowance = (4 * nodes + 1_024, min(3 * cells + 65_536, 2 * _MOST_COUNTERS))
+        most_cells = min(32 * extent(self._window).items + 4_096, _MOST_COUNTERS)
+        tree = None
+        if len(frequent) ** 2 // 2 <= most_cells:
+            self._counters = new_counters(len(frequent), 4 * itemsets + 1_024, most_cells)
+            tree = self._count(new_tree(floor, frequent[:0], 2 * itemsets), self._counters, floor)
+        self.planner.started_counting(succeeded=tree is not None)
+        return tree
+
+    def _count(self, tree: Tree, counters: Counters, floor: int) -> Tree | None:
+        count_backlog(self._window, tree, counters)
+        fits = settle(self._window, tree, counters, self._frequent(floor), floor)
         return tree if fits and measure(tree)[1] <= 2 * self._capacity else None
 
     def _rebuild(self, threshold: int) -> Tree:
@@ -188,7 +185,7 @@ class Upkeep:
         """By item, its place in an order that begins with these."""
         others = np.ones(len(contents(self._window)[3]), np.bool_)
         others[first] = False
-        ranks = others.cumsum(dtype=np.int32) + (len(first) - 1)
+        ranks: Int32s = others.cumsum(dtype=np.int32) + (len(first) - 1)
         ranks[first] = np.arange(len(first))
         return ranks
 

@@ -14,7 +14,6 @@ from driftset.mining.bitmaps import (
     ItemIndex,
     bit,
     bitmaps_of,
-    clear_index,
     index_baskets,
     members,
     new_index,
@@ -91,7 +90,7 @@ def new_window(capacity: int, span: int, position: int) -> Window:
         departures=0,
         present=none64,
         counts=none32,
-        index=new_index(),
+        index=new_index(0, 0),
         marks=none64,
         last_mark=0,
     )
@@ -132,6 +131,7 @@ def _reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
     slots = window.end + baskets
     if window.offsets[window.end] + cells > len(window.items):
         window.items = grown(window.items, window.offsets[window.end] + cells)
+        _reset_index(window)
     if slots > len(window.times):
         window.times = grown(window.times, slots)
         room = len(window.times)
@@ -142,7 +142,13 @@ def _reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
     if ids > len(window.counts):
         window.counts = grown(window.counts, ids)
         window.marks = grown(window.marks, len(window.counts))
-        window.index.newest = grown(window.index.newest, len(window.counts))
+        _reset_index(window)
+
+
+@subkernel
+def _reset_index(window: Window) -> None:
+    """It catches up again when it is next read."""
+    window.index = new_index(len(window.counts), len(window.items))
 
 
 @hot
@@ -248,7 +254,7 @@ def compact(window: Window) -> None:
     present.fill(0)
     for slot in range(window.size):
         present[slot >> 6] |= bit(slot)
-    clear_index(window.index)
+    _reset_index(window)
     window.end = window.entered = window.size
 
 
@@ -262,6 +268,8 @@ def item_bitmaps(window: Window, items: Int32s) -> Int64s:
 @kernel
 def covering(window: Window, items: Int32s) -> Int32s:
     """The present slots whose baskets hold all of these items."""
+    if not len(items):
+        return members(window.present)
     rows = item_bitmaps(window, items)
     shared = rows[len(items)]
     for row in range(len(items)):
