@@ -35,9 +35,14 @@ def run(module: str, *flags: object) -> tuple[list[bytes], float]:
     """What a command prints, and its CPU seconds from start to exit."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     command = [sys.executable, "-m", module, *map(str, flags)]
-    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+    done = subprocess.run(command, capture_output=True)
+    if done.returncode:
+        sys.exit(done.stderr.decode())
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return lines, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return (
+        done.stdout.splitlines(),
+        after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime,
+    )
 
 
 def snapshots(path: Path, *flags: object) -> list[Json]:
