@@ -8,7 +8,7 @@ import pytest
 from driftset.batch import Batch
 from driftset.genetic import archive, chance, operators, population
 from driftset.genetic.evolution import new_evolution
-from driftset.mining.covers import bitmaps_of
+from driftset.mining.rules.covers import bitmaps_of
 from driftset.settings.genetic import GeneticSettings
 
 
@@ -44,9 +44,9 @@ def test_mutation_clears_any_one_bit(random):
 @pytest.mark.parametrize(("direction", "favourite"), [(1, 1), (-1, 0)])
 def test_the_best_of_three_wins_a_tournament(random, direction, favourite):
     pair = population.new_population(2, 2)
-    pair.size[0], pair.members[:], pair.fitness[:, population.SUPPORT] = 2, [0, 1], [5, 9]
+    pair.size[0], pair.members[:], pair.fitness[:] = 2, [0, 1], [5, 9]
     hold = plain(population.tournament)
-    wins = Counter(hold(pair, population.SUPPORT, direction, random) for _ in range(2_000))
+    wins = Counter(hold(pair, direction, random) for _ in range(2_000))
     assert wins[favourite] / 2_000 == pytest.approx(7 / 8, abs=0.03)
 
 

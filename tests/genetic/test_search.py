@@ -17,7 +17,7 @@ from driftset.errors import InputError, SettingsError
 from driftset.genetic import search
 from driftset.genetic.job import Job
 from driftset.genetic.search import least_count, run_job
-from driftset.mining import covers
+from driftset.mining.rules import covers
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
@@ -148,10 +148,12 @@ def test_a_full_archive_ends_the_search(monkeypatch):
 def test_the_search_climbs_to_a_change_among_more_itemsets_than_it_can_visit(seed):
     bundle = {f"i{item:02}" for item in range(3, 40, 6)}
     before, after = dense(40, 600, 0.6), dense(40, 600, 0.6, seed=1)
-    # The items keep their frequencies, but come all together or not at all.
-    after = [set(b) | bundle if n % 5 < 3 else set(b) - bundle for n, b in enumerate(after)]
-    result = evolve(after, before, min_support=0.1, evaluations=30_000, seed=seed)
+    # The items used to come all together or not at all, at the same frequencies.
+    before = [set(b) | bundle if n % 5 < 3 else set(b) - bundle for n, b in enumerate(before)]
+    options = {"min_support": 0.02, "evaluations": 100_000, "seed": seed}
+    result = evolve(after, before, **options)
     assert (set(result.itemsets[0].items), result.stopped) == (bundle, "budget")
+    assert result.itemsets[0].items not in counts(evolve(after, **options))
 
 
 def test_a_result_depends_on_the_seed_but_not_on_how_items_are_coded():
@@ -203,7 +205,7 @@ def test_mistakes_are_named():
         evolve([], generation=5)
     with pytest.raises(SettingsError, match="--crossover"):
         evolve([], crossover=2)
-    with pytest.raises(InputError, match="not str"):
+    with pytest.raises(InputError, match="a basket must be"):
         evolve(["bread milk"])
 
 

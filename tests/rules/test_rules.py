@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlxtend.frequent_patterns import association_rules, fpgrowth
 
-from driftset.mining import antecedents, covers
-from driftset.mining.rules import derive_rules
+from driftset.mining.rules import antecedents, covers, derive_rules
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from tests.rules import naive

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.mining.covers import leaf
+from driftset.jit import hot
 
 _MIN_GENES = 8_000_000
 _GENES_PER_INDIVIDUAL = 32
@@ -38,13 +38,13 @@ def new_archive(capacity: int) -> Archive:
     )
 
 
-@leaf
+@hot
 def has_room(archive: Archive, genes: int) -> bool:
     size = archive.size[0]
     return bool(size < len(archive.counts) and archive.offsets[size] + genes <= len(archive.genes))
 
 
-@leaf
+@hot
 def vacancy(archive: Archive, genes: Int32s) -> int:
     """Where in the table a new individual belongs, or -1 if it is not new."""
     code = 0
@@ -64,7 +64,7 @@ def vacancy(archive: Archive, genes: Int32s) -> int:
     return code & mask
 
 
-@leaf
+@hot
 def store(archive: Archive, place: int, genes: Int32s, count: int, count_before: int) -> int:
     """Keep a new individual at its vacancy, and return its number."""
     individual = int(archive.size[0])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.batch import Int64s
-from driftset.mining.covers import leaf
+from driftset.jit import hot
 
 _MODULUS = 2**31 - 1
 
@@ -13,12 +13,12 @@ def new_random(seed: int) -> Int64s:
     return np.array([(seed + 1) * 2_654_435_761 % (_MODULUS - 1) + 1], np.int64)
 
 
-@leaf
+@hot
 def below(random: Int64s, bound: int) -> int:
     random[0] = random[0] * 48_271 % _MODULUS
     return int(random[0]) * int(bound) >> 31
 
 
-@leaf
+@hot
 def happens(random: Int64s, chance: float) -> bool:
     return below(random, 1 << 30) < chance * (1 << 30)

@@ -14,17 +14,9 @@ from driftset.genetic.archive import Archive, has_room, new_archive, store, vaca
 from driftset.genetic.chance import below, happens, new_random
 from driftset.genetic.fitness import closure, viable_cover
 from driftset.genetic.operators import cross_over, lose_gene, promising_genes
-from driftset.genetic.population import (
-    CHANGE,
-    SUPPORT,
-    Population,
-    enter,
-    new_population,
-    retire,
-    tournament,
-)
-from driftset.jit import kernel
-from driftset.mining.covers import Bitmaps, leaf, narrow_cover
+from driftset.genetic.population import Population, enter, new_population, retire, tournament
+from driftset.jit import hot, kernel
+from driftset.mining.rules.covers import Bitmaps, narrow_cover
 from driftset.settings.genetic import GeneticSettings
 
 # Why `breed` returned.
@@ -87,33 +79,30 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
         if _spent(state) >= evaluations:
             return PAUSED
 
-        # With baskets from before a change, half of all choices go by how much support moved.
-        compare = len(state.before.offsets) > 1 and happens(state.random, 0.5)
-        kind = CHANGE if compare else SUPPORT
         if tally[_SEEDS] < seeds:
             place, size = -1, _seed(state)
         else:
-            place = tournament(population, kind, 1, state.random)
-            size = _mate(state, place, kind)
+            place = tournament(population, 1, state.random)
+            size = _mate(state, place)
 
         cover, count = viable_cover(state.maps, state.child[:size], state.min_count)
         archived = state.archive.size[0]
-        _admit(state, cover, count, state.child[:1], kind)
+        _admit(state, cover, count, state.child[:1])
         if place >= 0 and state.archive.size[0] == archived:
             mother = population.members[place]
             retire(population, place)
-            _mutate_fully(state, mother, kind)
+            _mutate_fully(state, mother)
     return EXHAUSTED
 
 
-@leaf
+@hot
 def _spent(state: Evolution) -> int:
     """Evaluations so far. Long baskets and large windows make them dear, and count on top."""
     reads = state.maps.reads[0] + state.before.reads[0]
     return int(state.tally[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
 
 
-@leaf
+@hot
 def _seed(state: Evolution) -> int:
     """Real baskets, then each gene alone. Random bits would almost never be frequent."""
     maps = state.maps
@@ -130,8 +119,8 @@ def _seed(state: Evolution) -> int:
     return max(size, 1)
 
 
-@leaf
-def _mate(state: Evolution, place: int, kind: int) -> int:
+@hot
+def _mate(state: Evolution, place: int) -> int:
     population, random, tally = state.population, state.random, state.tally
     tally[_MATINGS] += 1
     if tally[_MATINGS] >= population.size[0]:
@@ -139,7 +128,7 @@ def _mate(state: Evolution, place: int, kind: int) -> int:
 
     mother = father = population.members[place]
     if happens(random, state.crossover):
-        father = population.members[tournament(population, kind, 1, random)]
+        father = population.members[tournament(population, 1, random)]
     state.child[0] = state.archive.genes[state.archive.offsets[mother]]  # should none be inherited
     size = cross_over(state.archive, mother, father, random, state.child)
     if size > 1 and happens(random, state.mutation):
@@ -147,8 +136,8 @@ def _mate(state: Evolution, place: int, kind: int) -> int:
     return max(size, 1)
 
 
-@leaf
-def _mutate_fully(state: Evolution, parent: int, kind: int) -> None:
+@hot
+def _mutate_fully(state: Evolution, parent: int) -> None:
     """Give the parent each promising gene in turn."""
     maps, archive, implied = state.maps, state.archive, state.implied
     own = archive.genes[archive.offsets[parent] : archive.offsets[parent + 1]]
@@ -164,13 +153,13 @@ def _mutate_fully(state: Evolution, parent: int, kind: int) -> None:
         if implied[gene] < count and has_room(archive, len(state.child)):
             narrowed = narrow_cover(maps, cover, 1 - cover, gene)
             if narrowed >= state.min_count and narrowed != implied[gene]:
-                length = _admit(state, 1 - cover, narrowed, own, kind)
+                length = _admit(state, 1 - cover, narrowed, own)
                 for companion in state.repaired[:length]:
                     implied[companion] = max(implied[companion], narrowed)
 
 
-@leaf
-def _admit(state: Evolution, cover: int, count: int, known: Int32s, kind: int) -> int:
+@hot
+def _admit(state: Evolution, cover: int, count: int, known: Int32s) -> int:
     """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
     state.tally[_EVALUATIONS] += 1
     genes = state.repaired[: closure(state.maps, cover, count, known, state.repaired)]
@@ -178,9 +167,9 @@ def _admit(state: Evolution, cover: int, count: int, known: Int32s, kind: int) -
     if place >= 0:
         before = viable_cover(state.before, genes, 0)[1]
         individual = store(state.archive, place, genes, count, before)
-        # The difference of the two supports, times both numbers of baskets.
-        change = count * (len(state.before.offsets) - 1) - before * (len(state.maps.offsets) - 1)
-        state.population.fitness[individual, SUPPORT] = count
-        state.population.fitness[individual, CHANGE] = abs(change)
-        enter(state.population, individual, kind, state.random)
+        baskets, baskets_before = len(state.maps.offsets) - 1, len(state.before.offsets) - 1
+        # The support, or how far it has moved, scaled to a whole number.
+        fitness = abs(count * baskets_before - before * baskets) if baskets_before else count
+        state.population.fitness[individual] = fitness
+        enter(state.population, individual, state.random)
     return len(genes)

@@ -3,14 +3,16 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import kernel, lowest_bit
-from driftset.mining.covers import Bitmaps, first_basket, leaf, narrow_cover, start_cover
+from driftset.jit import hot, kernel
+from driftset.mining.rules.covers import Bitmaps, basket_at, first_basket, narrow_cover, start_cover
 
 COVERS = 2
 """An individual's cover, and the one to try a further gene in: `1 - cover`."""
 
+_BASKETS_COMPARED = 4
 
-@leaf
+
+@hot
 def viable_cover(maps: Bitmaps, genes: Int32s, min_count: int) -> tuple[int, int]:
     """The cover and the count of the genes, passing over any that would make them infrequent."""
     cover, count = 0, start_cover(maps, 0, genes[0])
@@ -21,13 +23,13 @@ def viable_cover(maps: Bitmaps, genes: Int32s, min_count: int) -> tuple[int, int
     return cover, count
 
 
-@leaf
+@hot
 def closure(maps: Bitmaps, cover: int, count: int, known: Int32s, genes: Int32s) -> int:
     """Write the genes that all `count` baskets of the cover hold, and return how many.
 
     The `known` ones are among them, and are spared the check.
     """
-    basket = 64 * int(maps.cover_places[cover, 0]) + lowest_bit(maps.cover_words[cover, 0])
+    basket = _short_basket(maps, cover)
     items = maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]
     maps.reads[0] += len(items)
     size = passed = 0
@@ -39,6 +41,18 @@ def closure(maps: Bitmaps, cover: int, count: int, known: Int32s, genes: Int32s)
         genes[size] = item
         size += 1
     return size
+
+
+@hot
+def _short_basket(maps: Bitmaps, cover: int) -> int:
+    """Any basket of a cover holds its closure. The shortest of a few has least else to check."""
+    shortest, least = -1, len(maps.counts) + 1
+    for cell in range(min(maps.cover_sizes[cover], _BASKETS_COMPARED)):
+        basket = basket_at(maps.cover_places[cover, cell], maps.cover_words[cover, cell])
+        length = maps.offsets[basket + 1] - maps.offsets[basket]
+        if length < least:
+            shortest, least = basket, length
+    return shortest
 
 
 @kernel

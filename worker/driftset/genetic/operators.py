@@ -5,8 +5,8 @@ import numpy as np
 from driftset.batch import Int32s, Int64s
 from driftset.genetic.archive import Archive
 from driftset.genetic.chance import below
-from driftset.jit import lowest_bit, popcount
-from driftset.mining.covers import Bitmaps, leaf
+from driftset.jit import hot, popcount
+from driftset.mining.rules.covers import Bitmaps, basket_at
 
 # A gene that is just frequent enough shows this often in a sample, and is tried from that share
 # of it on. So one parent overlooks it once in a hundred times, and an itemset has several.
@@ -14,7 +14,7 @@ _EXPECTED_HITS = 32
 _TRIED_FROM = 0.6
 
 
-@leaf
+@hot
 def cross_over(archive: Archive, mother: int, father: int, random: Int64s, child: Int32s) -> int:
     """The mother's bits, with the father's between two random points."""
     one, other = below(random, len(child) + 1), below(random, len(child) + 1)
@@ -29,14 +29,14 @@ def cross_over(archive: Archive, mother: int, father: int, random: Int64s, child
     return size
 
 
-@leaf
+@hot
 def lose_gene(child: Int32s, size: int, random: Int64s) -> int:
     for spot in range(below(random, size), size - 1):
         child[spot] = child[spot + 1]
     return size - 1
 
 
-@leaf
+@hot
 def promising_genes(
     maps: Bitmaps, cover: int, min_count: int, random: Int64s, hits: Int32s, genes: Int32s
 ) -> int:
@@ -52,7 +52,7 @@ def promising_genes(
         while skip < popcount(word):
             for _ in range(skip):
                 word &= word - np.uint64(1)
-            basket = 64 * int(maps.cover_places[cover, cell]) + lowest_bit(word)
+            basket = basket_at(maps.cover_places[cover, cell], word)
             word &= word - np.uint64(1)
             maps.reads[0] += maps.offsets[basket + 1] - maps.offsets[basket]
             for gene in maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]:

@@ -9,10 +9,7 @@ import numpy as np
 
 from driftset.batch import Int32s, Int64s
 from driftset.genetic.chance import below
-from driftset.mining.covers import leaf
-
-SUPPORT, CHANGE = range(2)
-"""The two kinds of fitness."""
+from driftset.jit import hot
 
 _TOURNAMENT = 3
 
@@ -25,7 +22,7 @@ class Population(NamedTuple):
     queue_ends: Int64s
     """How many have left the queue, which is a ring, and how many have joined it."""
     fitness: Int64s
-    """Of each individual of the archive, by kind."""
+    """Of each individual of the archive."""
 
 
 def new_population(members: int, individuals: int) -> Population:
@@ -34,38 +31,38 @@ def new_population(members: int, individuals: int) -> Population:
         members=np.empty(members, np.int32),
         queue=np.empty(individuals, np.int32),
         queue_ends=np.zeros(2, np.int64),
-        fitness=np.empty((individuals, 2), np.int64),
+        fitness=np.empty(individuals, np.int64),
     )
 
 
-@leaf
-def tournament(population: Population, kind: int, direction: int, random: Int64s) -> int:
+@hot
+def tournament(population: Population, direction: int, random: Int64s) -> int:
     """The place of the fittest of three members, or with a direction of -1 of the least fit."""
     winner, best = -1, 0
     for _ in range(_TOURNAMENT):
         place = below(random, population.size[0])
-        fitness = direction * population.fitness[population.members[place], kind]
+        fitness = direction * population.fitness[population.members[place]]
         if winner < 0 or fitness > best:
             winner, best = place, fitness
     return winner
 
 
-@leaf
-def enter(population: Population, individual: int, kind: int, random: Int64s) -> None:
+@hot
+def enter(population: Population, individual: int, random: Int64s) -> None:
     """A newcomer takes a free place, or that of a less fit member. Whoever has none waits."""
     members, fitness = population.members, population.fitness
     if population.size[0] < len(members):
         members[population.size[0]] = individual
         population.size[0] += 1
         return
-    place = tournament(population, kind, -1, random)
-    if fitness[individual, kind] > fitness[members[place], kind]:
+    place = tournament(population, -1, random)
+    if fitness[individual] > fitness[members[place]]:
         members[place], individual = individual, members[place]
     population.queue[population.queue_ends[1] % len(population.queue)] = individual
     population.queue_ends[1] += 1
 
 
-@leaf
+@hot
 def retire(population: Population, place: int) -> None:
     """A member leaves for good, to whoever has waited longest."""
     left, joined = population.queue_ends[0], population.queue_ends[1]

@@ -5,9 +5,8 @@ import numpy as np
 from driftset.batch import Batch, Int64s
 from driftset.genetic.evolution import Evolution
 from driftset.genetic.fitness import count_each
-from driftset.genetic.population import CHANGE
 from driftset.mining.listing import Listing, named, sort_within
-from driftset.mining.rules import derive_rules, standing
+from driftset.mining.rules.ranking import derive_rules, standing
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.messages import MinedItemset
 from driftset.results.rules import Rule, Rules
@@ -15,7 +14,7 @@ from driftset.settings.mining import MiningSettings
 
 
 class Report:
-    """The individuals of two or more genes, the most changed first, as many as a result holds."""
+    """The individuals of two or more genes, the fittest first, as many as a result holds."""
 
     def __init__(self, state: Evolution, names: list[str], settings: MiningSettings) -> None:
         self._state, self._names, self._settings = state, names, settings
@@ -23,7 +22,7 @@ class Report:
         archive = state.archive
         self._found = Batch(names, archive.genes, archive.offsets[: archive.size[0] + 1])
         rows = np.flatnonzero(self._found.lengths > 1)
-        merits = archive.counts_before, archive.counts, state.population.fitness[:, CHANGE]
+        merits = archive.counts_before, archive.counts, state.population.fitness
         ranked = rows[np.lexsort([-merit[rows] for merit in merits])]
         self._kept = ranked[: settings.max_itemsets]
         self.cut = len(self._kept) < len(ranked)

@@ -18,8 +18,8 @@ from driftset.genetic.evolution import (
 from driftset.genetic.fitness import COVERS
 from driftset.genetic.job import Job
 from driftset.genetic.report import Report
-from driftset.mining.covers import bitmaps_of, rarest_first
 from driftset.mining.miner import Miner
+from driftset.mining.rules.covers import bitmaps_of, rarest_first
 from driftset.results.messages import Mining
 from driftset.results.rules import Rules
 from driftset.settings.genetic import GeneticSettings
@@ -129,7 +129,6 @@ def least_count(job: Job, mining: MiningSettings) -> int:
 
 
 def compile_kernels() -> None:
-    """All but those of rule derivation."""
+    """Those of the search itself, so that a worker need not compile under load."""
     batch = Batch.of([["a", "b"], ["a", "b"]])
-    job = Job("all", 1, "filled", None, 0, batch, None)
-    run_job(job, MiningSettings(), GeneticSettings())
+    run_job(Job("all", 1, "filled", None, 0, batch, None), MiningSettings(), GeneticSettings())

@@ -1,4 +1,4 @@
-"""Association rules from closed itemsets alone.
+"""Which rules are reported, and in what order.
 
 A rule `A -> c` is reported when `A` is a closed itemset or a generator, the item `c` is not in
 `A`, the two together are frequent, and the confidence is high enough. Any other antecedent lies
@@ -12,8 +12,8 @@ from decimal import Decimal
 import numpy as np
 
 from driftset.batch import Batch, Int64s
-from driftset.mining.antecedents import Level, levels
-from driftset.mining.covers import rarest_first
+from driftset.mining.rules.antecedents import Level, levels
+from driftset.mining.rules.covers import rarest_first
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.rules import Rule, Rules
 

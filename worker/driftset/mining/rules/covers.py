@@ -12,16 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftset.batch import Batch, Int32s, Int64s, offsets_of
-from driftset.jit import Function, _compiled, lowest_bit, popcount
+from driftset.jit import hot, lowest_bit, popcount
 
 Words = NDArray[np.uint64]
 
 _DENSE_WORDS = 4_000_000
-
-
-def leaf(function: Function) -> Function:
-    """A subkernel that allocates nothing, so it can skip counting references to its arrays."""
-    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 class Bitmaps(NamedTuple):
@@ -91,7 +86,13 @@ def bitmaps_of(batch: Batch, names: Sequence[str], covers: int) -> Bitmaps:
     )
 
 
-@leaf
+@hot
+def basket_at(place: np.int32, word: np.uint64) -> int:
+    """The first basket of a word."""
+    return 64 * int(place) + lowest_bit(word)
+
+
+@hot
 def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
     """Set a cover to the baskets that hold the item, and count them."""
     start, size = maps.starts[item], maps.starts[item + 1] - maps.starts[item]
@@ -103,7 +104,7 @@ def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
     return int(maps.counts[item])
 
 
-@leaf
+@hot
 def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
     """Set cover `target` to the baskets of `source` that hold the item, and count them."""
     row = _dense_row(maps, item)
@@ -120,7 +121,7 @@ def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
     return count
 
 
-@leaf
+@hot
 def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
     """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
     row = _dense_row(maps, item)
@@ -130,12 +131,12 @@ def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
         word = maps.cover_words[cover, cell] & (maps.dense[row, place] ^ flip)
         if word:
             maps.reads[0] += cell + 1
-            return 64 * int(place) + lowest_bit(word)
+            return basket_at(place, word)
     maps.reads[0] += maps.cover_sizes[cover]
     return -1
 
 
-@leaf
+@hot
 def _dense_row(maps: Bitmaps, item: int) -> int:
     row = item - (len(maps.counts) - len(maps.dense))
     guest = maps.guest[0]

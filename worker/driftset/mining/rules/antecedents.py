@@ -11,8 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Batch, Int32s, Int64s
-from driftset.jit import kernel, lowest_bit
-from driftset.mining.covers import Bitmaps, bitmaps_of, first_basket, narrow_cover, start_cover
+from driftset.jit import kernel
+from driftset.mining.rules.covers import (
+    Bitmaps,
+    basket_at,
+    bitmaps_of,
+    first_basket,
+    narrow_cover,
+    start_cover,
+)
 
 # A generator of k items has 2^k - 1 subsets with distinct closures, so it is never this long.
 _MAX_GENERATOR_ITEMS = 32
@@ -102,12 +109,12 @@ def _extend_items(maps: Bitmaps, closures: Int32s, table: Extensions, max_reads:
     paired_with = np.zeros(len(closures), np.int64)
     for first in range(len(closures)):
         start = maps.starts[first]
-        closures[first] = 64 * int(maps.places[start]) + lowest_bit(maps.words[start])
+        closures[first] = basket_at(maps.places[start], maps.words[start])
         paired_with[first] = first + 1
         for cell in range(start, maps.starts[first + 1]):
             word = maps.words[cell]
             while word and size < len(table.item) and maps.reads[0] <= max_reads:
-                closure = 64 * int(maps.places[cell]) + lowest_bit(word)
+                closure = basket_at(maps.places[cell], word)
                 word &= word - np.uint64(1)
                 maps.reads[0] += maps.offsets[closure + 1] - maps.offsets[closure]
                 for spot in range(maps.offsets[closure], maps.offsets[closure + 1]):
