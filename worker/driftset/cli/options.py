@@ -29,16 +29,16 @@ def command(function: Callable[..., None]) -> click.Command:
         for name, group in inspect.get_annotations(function).items()
         if isinstance(group, type) and issubclass(group, Settings)
     }
-    fields = {name: field for g in groups.values() for name, field in g.model_fields.items()}
+    options = [_option(group, name) for group in groups.values() for name in group.model_fields]
 
     def run(config: Path | None, **given: Any) -> None:
-        options = _read_config(config) if config else {}
-        for name in fields:
+        values = _read_config(config) if config else {}
+        for name in (str(option.name) for option in options):
             if (value := given.pop(name)) not in (None, ()):
-                options[name] = value
-        function(**given, **{name: group.among(options) for name, group in groups.items()})
+                values[name] = value
+        function(**given, **{name: group.among(values) for name, group in groups.items()})
 
-    params = click.command(function).params + [_option(*entry) for entry in fields.items()]
+    params = [*click.command(function).params, *options]
     params.append(
         click.Option(
             ["--config"],
@@ -51,16 +51,22 @@ def command(function: Callable[..., None]) -> click.Command:
 
 
 class _Option(click.Option):
+    def __init__(self, names: list[str], group: type[Settings], **details: Any) -> None:
+        super().__init__(names, **details)
+        self.group = group
+
     def value_from_envvar(self, ctx: click.Context) -> Any:
         # Click splits on spaces, which items and column names may hold.
         value = self.resolve_envvar_value(ctx)
         return value.split(",") if value and self.multiple else value
 
 
-def _option(name: str, field: FieldInfo) -> click.Option:
+def _option(group: type[Settings], name: str) -> click.Option:
+    field = group.model_fields[name]
     kind = field.annotation
     spelled = flag(name)
     shared: dict[str, Any] = {
+        "group": group,
         "envvar": f"DRIFTSET_{name.upper()}",
         "help": " ".join((field.description or "").split()) + _default_note(field),
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event, types
+from numba.core import caching, event, types
 from numba.core.types.misc import unliteral
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,8 +22,9 @@ def kernel(function: Function) -> Function:
     compiled: Any = _compiled(function, cache=True, nogil=True)
     if compiled is not function:
         # Numba would look at the kernel's own file only, and miss a change in what it calls.
-        package = function.__module__.split(".")[1]
-        compiled._cache._cache_file._source_stamp = _sources_digest(package)
+        digest, store = _sources_digest(function.__module__.split(".")[1]), compiled._cache
+        name = f"{store._impl.filename_base}.{digest}"
+        store._cache_file = caching.IndexDataCacheFile(store.cache_path, name, digest)
     return cast(Function, compiled)
 
 
@@ -64,11 +65,11 @@ def _widened(kind: Any) -> Any:
 
 
 @cache
-def _sources_digest(package: str) -> bytes:
+def _sources_digest(package: str) -> str:
     """Of a package and those that its kernels may call into."""
     folders = [Path(__file__).parents[1] / name for name in ("jit", "mining", package)]
     sources = sorted({path for folder in folders for path in folder.rglob("*.py")})
-    return blake2b(b"".join(map(Path.read_bytes, sources))).digest()
+    return blake2b(b"".join(map(Path.read_bytes, sources)), digest_size=8).hexdigest()
 
 
 class _FirstRunNotice(event.Listener):  # type: ignore[misc]

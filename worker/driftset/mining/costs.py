@@ -18,7 +18,7 @@ class Method(Enum):
 
 
 class Planner:
-    """Counters are dear to set up, so they start only once going without has cost a part of that."""
+    """Counters are dear to set up, so they start once going without has cost a part of that."""
 
     def __init__(self, always: Method | None = None) -> None:
         self.always = always

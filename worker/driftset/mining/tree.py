@@ -107,7 +107,7 @@ def _child(nodes: Records, buckets: Int32s, parent: int, item: int) -> int:
 @hot
 def sprout(tree: Tree, parent: int, item: int) -> int:
     """A new child of `parent`, without a count."""
-    node: int = tree.free
+    node = int(tree.free)
     if node:
         tree.free = tree.nodes[node]["next"]
     else:

@@ -44,29 +44,31 @@ Share = Annotated[Decimal, BeforeValidator(_parse_share)]
 
 
 class MiningSettings(Settings):
-    window: Annotated[int | timedelta, BeforeValidator(_parse_window)] = 10_000
+    window: Annotated[int | timedelta, BeforeValidator(_parse_window)] = Field(
+        10_000, title="N|DURATION"
+    )
     """A number of baskets, or a duration such as 15m or 7d."""
 
-    max_window_baskets: int = Field(1_000_000, ge=1, le=MAX_WINDOW_BASKETS)
+    max_window_baskets: int = Field(1_000_000, ge=1, le=MAX_WINDOW_BASKETS, title="N")
     """The most baskets that a time window holds; past it the oldest leave early."""
 
-    min_support: Share | None = None
+    min_support: Share | None = Field(None, title="SHARE")
     """The least share of the window that an itemset needs, such as 0.01 or 1%. With neither this
     nor --min-count: 1% and at least 5 baskets."""
 
-    min_count: int | None = Field(None, ge=1, le=MAX_WINDOW_BASKETS)
+    min_count: int | None = Field(None, ge=1, le=MAX_WINDOW_BASKETS, title="N")
     """The least number of baskets that an itemset needs; 1 keeps every closed itemset."""
 
-    max_itemsets: int = Field(100_000, ge=1, le=100_000_000)
+    max_itemsets: int = Field(100_000, ge=1, le=100_000_000, title="N")
     """The threshold rises until no more itemsets than this are left."""
 
     rules: bool = False
     """Add association rules to the results."""
 
-    min_confidence: Share = Decimal("0.5")
+    min_confidence: Share = Field(Decimal("0.5"), title="SHARE")
     """The least confidence of a rule. It also scales the genetic search's threshold."""
 
-    max_rules: int = Field(1_000, ge=1, le=1_000_000)
+    max_rules: int = Field(1_000, ge=1, le=1_000_000, title="N")
     """The most rules in a result; the best by lift are kept."""
 
     @cached_property
