@@ -85,7 +85,7 @@ class Bench:
             Feeder(publisher, topic, 1, rate).send([(None, values[id(b)]) for b in baskets])
 
     def worker(self, **options: Any) -> WorkerProcess:
-        defaults = {"window": WINDOW, "min_support": SUPPORT, "interval": "1s"}
+        defaults: dict[str, Any] = {"window": WINDOW, "min_support": SUPPORT, "interval": "1s"}
         app = uuid.uuid4().hex
         return WorkerProcess(
             self.kafka, app, self.folder, session_timeout="60s", **defaults | options

@@ -7,7 +7,6 @@ Each peer prints its position every 1,000 baskets.
 import json
 import sys
 from collections import deque
-from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,7 @@ def count_with_faust(broker: str, topic: str, folder: str) -> None:
     )
 
     @app.agent(app.topic(topic, value_serializer="raw"))
-    async def count(messages: AsyncIterator[bytes]) -> None:
+    async def count(messages: faust.StreamT[bytes]) -> None:
         position = 0
         async for _ in messages:
             position += 1
@@ -45,7 +44,7 @@ def mine_with_quix(
     It only counts the itemsets, except at the end, when it writes them out to be checked.
     """
     import fim
-    from quixstreams import Application
+    from quixstreams import Application  # type: ignore[import-not-found]
 
     window: deque[list[str]] = deque(maxlen=int(size))
     position = 0

@@ -57,11 +57,12 @@ def demo(
 
     if file:
         timed = isinstance(mining.window, timedelta)
-        records = islice(_file_records(file, source, files, timed=timed), synthetic.baskets)
+        records = _file_records(file, source, files, timed=timed)
     elif source.items or source.fields or source.stream or source.time:
         raise SettingsError("--items, --fields, --stream and --time describe a FILE: give one")
     else:
         records = _generated_records(synthetic, genetic.seed or 0)
+    records = islice(records, synthetic.baskets)
     if (first := next(records, None)) is None:
         raise InputError(f"{file} has no baskets")
 
