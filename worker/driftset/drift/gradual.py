@@ -10,8 +10,9 @@ from driftset.drift.detector import Alarm
 from driftset.drift.explain import holding
 from driftset.drift.history import History
 
-CLEAR = 1.5
-"""A trend is clear at this many standard deviations."""
+STILL_MOVING = 1.5
+MOVING_ALREADY = 2.5
+"""The trends that show each of these, in standard deviations."""
 SUDDEN = 8
 """A change is sudden if the baskets before it outnumber those after it by this factor."""
 
@@ -39,14 +40,16 @@ def continues(history: History, last: Precedent, alarm: Alarm) -> bool:
     """Whether what moved last time is still moving, and what moves now was moving already."""
     start, change, moves = Precedent.of(alarm)
     before, after = change - start, alarm.position - change
-    # A jump after a long calm is a second step, even in the same direction.
-    end = change if before > SUDDEN * after else alarm.position
-    if _trend(history, start, np.arange(end - start), last.moves) < CLEAR:
+    end = alarm.position
+    if before > SUDDEN * after:
+        # A jump is no sign of a trend, and the trend's own movers may be named beside it.
+        end, moves = change, moves[:1]
+    if _trend(history, start, np.arange(end - start), last.moves) < STILL_MOVING:
         return False
     if before < after:  # too few baskets to tell what was moving already
         return True
     periods = np.repeat([0, 1], [start - last.start, before])
-    return _trend(history, last.start, periods, moves) >= CLEAR
+    return _trend(history, last.start, periods, moves) >= MOVING_ALREADY
 
 
 def _trend(history: History, start: int, times: Int64s, moves: list[Move]) -> float:

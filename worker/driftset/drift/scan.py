@@ -20,7 +20,7 @@ from driftset.settings.mining import MiningSettings
 
 
 class _Pass(NamedTuple):
-    """Once in `every` blocks, compare up to `reach` of the newest with the rest."""
+    """Once in `every` blocks, compare up to `reach` of the newest with the rest. See `Look`."""
 
     every: int
     reach: int
@@ -44,11 +44,6 @@ _TESTS_PER_BLOCK = 2 * sum(bisect_right(_SCALES, each.reach) for each in _CYCLE)
 """For each itemset: a rise and a fall at each scale."""
 
 
-def horizon_of(mining: MiningSettings, drift: DriftSettings) -> int:
-    window = mining.window if isinstance(mining.window, int) else mining.max_window_baskets
-    return drift.horizon or min(max(2 * window, 1_024), 16_384)
-
-
 class ScanDetector:
     """After each block of baskets, asks whether any itemset's newest baskets differ from the rest.
 
@@ -63,7 +58,8 @@ class ScanDetector:
         start: int = 0,
         precedent: State | None = None,
     ) -> None:
-        horizon = horizon_of(mining, drift)
+        window = mining.window if isinstance(mining.window, int) else mining.max_window_baskets
+        horizon = drift.horizon or min(max(2 * window, 1_024), 16_384)
         self._history = history
         self._block = block = 64 if horizon >= 2_000 else 16
         self._horizon = horizon // block * block
@@ -102,6 +98,7 @@ class ScanDetector:
         return alarms
 
     def _look(self) -> float:
+        """The greatest evidence of a change, once the newest block is in."""
         columns, start = self._columns, self._start
         columns.slide(start, self._end)
         depth = (self._end - start) // self._block

@@ -1,0 +1,179 @@
+"""What holds under every detector."""
+
+import tracemalloc
+
+import numpy as np
+import orjson
+import pytest
+
+from benchmarks.planted import Stream
+from driftset.batch import Batch
+from driftset.drift.monitor import Monitor
+from driftset.genetic.job import Job
+from driftset.results.messages import Drift
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
+from tests.drift.streams import repeated, shop
+
+pytestmark = pytest.mark.parametrize("detector", ["scan", "items"])
+
+
+def settings(**options):
+    return MiningSettings.among(options), DriftSettings.among(options)
+
+
+def monitor_of(position=0, **options):
+    return Monitor(*settings(**options), stream="north", epoch=1, position=position)
+
+
+def stored(monitor):
+    """The state after a trip through JSON, which admits nothing but plain values and arrays."""
+
+    def encode(array):
+        return {"dtype": str(array.dtype), "cells": array.tolist()}
+
+    def decode(value):
+        if not isinstance(value, dict):
+            return value
+        if "dtype" in value:
+            return np.array(value["cells"], value["dtype"])
+        return {key: decode(each) for key, each in value.items()}
+
+    return decode(orjson.loads(orjson.dumps(monitor.dump(), encode)))
+
+
+def reloaded(monitor, **options):
+    return Monitor.load(stored(monitor), *settings(**options), stream="north", epoch=1)
+
+
+def plain(result):
+    if isinstance(result, Drift):
+        return result
+    baskets = {"baskets": result.baskets, "before": result.before or []}
+    return vars(result) | {key: list(map(frozenset, each)) for key, each in baskets.items()}
+
+
+def scrambled(batch, random):
+    """The same baskets with their names and items in another order, and some unused names."""
+    baskets = Batch.of([random.permutation(basket).tolist() for basket in batch])
+    names = [*baskets.names, "unused", "also unused"]
+    order = random.permutation(len(names))
+    codes = order.argsort().astype(np.int32)[baskets.codes]
+    return Batch([names[code] for code in order], codes, baskets.offsets)
+
+
+def evictions(window, length):
+    if isinstance(window, int):
+        return np.maximum(np.arange(1, length + 1) - window, 0)
+    # A time window of 250 to 1,000 baskets that loses them in bursts.
+    sizes = np.random.default_rng(1).integers(250, 1_000, length // 50).repeat(50)
+    return np.maximum.accumulate(np.maximum(np.arange(1, length + 1) - sizes, 0))
+
+
+def changing():
+    stream = Stream(shop(), 9_000, seed=1)
+    stream.replace(1_500)
+    stream.replace(2_500, ramp=2_500)
+    stream.reshuffle(7_000)
+    return stream.baskets()
+
+
+def tied():
+    """Concepts of 150 items with equal counts, more than any ranking holds."""
+    concepts = [[[f"{name} {item}" for item in range(150)], []] for name in "abc"]
+    return Batch.of([basket for concept in concepts for basket in concept * 200])
+
+
+@pytest.mark.parametrize(
+    ("make", "options"),
+    [
+        (changing, {"window": 100, "min_support": 0.3}),
+        (changing, {"window": 1_500, "min_support": 0.2, "max_job_baskets": 400}),
+        (changing, {"window": "1h", "min_support": 0.3, "horizon": 2_000}),
+        (tied, {"window": 100}),
+    ],
+)
+def test_results_depend_on_the_baskets_alone(detector, make, options):
+    options = options | {"detector": detector}
+    baskets = make()
+    evicted = evictions(options["window"], len(baskets))
+    expected = monitor_of(**options).add(baskets, evicted)
+    assert {job.trigger for job in expected if isinstance(job, Job)} >= {"filled", "drift"}
+    positions = [each.end if isinstance(each, Job) else each.position for each in expected]
+    assert positions == sorted(positions)
+
+    random = np.random.default_rng(2)
+    around_results = np.add.outer(random.choice(positions, 8), [-1, 0, 1]).ravel()
+    cuts = np.sort([0, 0, 1, *random.integers(len(baskets), size=60), *around_results])
+    monitor, results = monitor_of(**options), []
+    for start, end in zip(cuts, [*cuts[1:], len(baskets)], strict=True):
+        if random.random() < 0.5:
+            monitor = reloaded(monitor, **options)
+        results += monitor.add(scrambled(baskets.slice(start, end), random), evicted[start:end])
+    assert list(map(plain, results)) == list(map(plain, expected))
+
+
+def test_jobs_hold_the_baskets_they_claim_even_after_the_stream_moves_on(detector):
+    baskets = changing()
+    results = monitor_of(detector=detector, window=300, min_support=0.3).add(
+        baskets, evictions(300, len(baskets))
+    )
+    stream, jobs = list(baskets), [each for each in results if isinstance(each, Job)]
+    assert len(jobs) > 4
+    for job in jobs:
+        assert list(job.baskets) == stream[job.start : job.end]
+        assert list(Job.load(job.dump()).baskets) == stream[job.start : job.end]
+
+
+def test_memory_and_state_stay_flat_while_the_vocabulary_turns_over(detector):
+    def batch(step):
+        return Batch.of(
+            [["a", "b", f"{step} {row % 5}", f"order {step} {row}"] for row in range(100)]
+        )
+
+    monitor, evicted = monitor_of(detector=detector, window=200), evictions(200, 20_000)
+    monitor_of(detector=detector, window=200).add(changing(), evicted[:9_000])  # compiles
+    held = []
+    tracemalloc.start()
+    for step in range(200):
+        monitor.add(batch(step), evicted[100 * step : 100 * step + 100])
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert max(held[100:]) < max(held[:50]) + 100_000 < 1_000_000
+    assert len(monitor.dump()["history"]["baskets"]["names"]) < 2_500
+
+
+def test_a_monitor_can_start_in_a_running_stream(detector):
+    baskets = repeated(("ab", 1_000), ("cd", 500))
+    monitor = monitor_of(position=5_003, detector=detector, window=100)
+    filled, event, *_ = monitor.add(baskets, np.arange(4_904, 6_404))
+    assert (filled.trigger, filled.start, filled.end) == ("filled", 5_003, 5_103)
+    assert 6_003 <= event.change_position < event.position < 6_030
+
+
+@pytest.mark.parametrize("earlier", ["scan", "items", "off"])
+@pytest.mark.parametrize("window", [30, 300, 3_000])
+def test_state_loads_under_other_settings(detector, earlier, window):
+    monitor = monitor_of(detector=earlier, window=300)
+    monitor.add(repeated(("xy", 1_500), ("ab", 1_501)), evictions(300, 3_001))
+    monitor = reloaded(monitor, detector=detector, window=window, min_support=0.1)
+    baskets = repeated(("ab", 3_100), ("cd", 400))
+    results = monitor.add(baskets, evictions(window, 6_501)[3_001:])
+    events = [each for each in results if isinstance(each, Drift)]
+    assert events
+    assert all(event.position > 6_101 for event in events)
+
+
+@pytest.mark.parametrize("basket", ["a", "ab", ""])
+def test_constant_data_is_no_drift(detector, basket):
+    results = monitor_of(detector=detector, window=100).add(
+        repeated((basket, 2_000)), evictions(100, 2_000)
+    )
+    assert [job.trigger for job in results] == ["filled"]
+
+
+def test_baskets_of_ten_thousand_items(detector):
+    old, new = ([f"{name} {item}" for item in range(10_000)] for name in ("old", "new"))
+    baskets = Batch.of([old, new]).take(np.repeat([0, 1], [112, 16]))
+    results = monitor_of(detector=detector, window=20).add(baskets, evictions(20, 128))
+    assert [each.change_position for each in results if isinstance(each, Drift)] == [112]
