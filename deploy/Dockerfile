@@ -17,10 +17,8 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY worker worker
 RUN python -m venv /opt/driftset \
-    && pip install --no-cache-dir --constraint constraints.txt ".[registry]"
-RUN python -c "from driftset import pipeline; pipeline.compile_kernels()" \
-    && python -c "from driftset.mining import rules; rules.compile_kernels()" \
-    && python -c "from driftset.genetic import search; search.compile_kernels()"
+    && pip install --no-cache-dir --constraint constraints.txt ".[registry]" \
+    && driftset compile
 
 FROM base-$TARGETARCH
 COPY --from=build /opt/driftset /opt/driftset

@@ -51,9 +51,17 @@ def test_json_lines_go_as_they_are_to_a_topic_that_was_missing(run_feed):
     assert [r.value().decode() for r in run_feed("orders.jsonl", "\n".join(lines))] == lines
 
 
-def test_a_bad_line_is_named_with_what_was_published(run_feed):
-    with pytest.raises(InputError, match=r"line 2.*; 0 baskets were published"):
-        run_feed("orders.jsonl", '["a"]\n{oops\n')
+def test_a_late_bad_line_is_named_with_what_was_published(driftset_broker, driftset_app, run_feed):
+    with pytest.raises(InputError, match=r"line 3,?001") as refusal:
+        run_feed("orders.jsonl", f'["{"a" * 900}"]\n' * 3_000 + "{oops\n")
+    stored = len(driftset_broker.records(driftset_app))
+    assert f"the first {stored:,} baskets are published" in str(refusal.value)
+
+
+def test_a_wrong_file_creates_no_topic(driftset_broker, driftset_app, run_feed):
+    with pytest.raises(InputError, match="line 1"):
+        run_feed("orders.jsonl", "{oops\n")
+    assert driftset_app not in driftset_broker.admin.list_topics(timeout=30).topics
 
 
 def test_a_record_that_kafka_refuses_is_an_error(driftset_kafka, driftset_app, run_feed):

@@ -1,5 +1,7 @@
 """`driftset feed`"""
 
+from itertools import chain
+
 import click
 
 from driftset.cli.options import command
@@ -26,6 +28,7 @@ def feed(
     "time" under --stream and --time. A missing topic is created.
     """
     from driftset.baskets.export import file_records
+    from driftset.kafka.connection import check_reachable
     from driftset.kafka.feeder import Feeder
     from driftset.kafka.publisher import Publisher
     from driftset.kafka.topics import TopicSpec, ensure_topics
@@ -33,12 +36,15 @@ def feed(
     topic, *others = topics.topic
     if others:
         raise SettingsError("--topic: feed writes to one topic")
-    partitions = ensure_topics(connection, [TopicSpec(topic)], topics.replication_factor)[topic]
+    check_reachable(connection)
     with Publisher(connection) as publisher, progress_bar(file) as on_progress:
+        portions = file_records(file, settings, files, on_progress)
+        first = next(portions, [])  # so that a wrong file or option creates no topic
+        partitions = ensure_topics(connection, [TopicSpec(topic)], topics.replication_factor)[topic]
         feeder = Feeder(publisher, topic, partitions, pace.rate)
         try:
-            for records in file_records(file, settings, files, on_progress):
+            for records in chain([first], portions):
                 feeder.send(records)
         except InputError as error:
-            raise InputError(f"{error}; {feeder.sent:,} baskets were published") from None
+            raise InputError(f"{error}; the first {feeder.sent:,} baskets are published") from None
     click.echo(f"Published {feeder.sent:,} baskets to {topic}.", err=True)

@@ -10,7 +10,7 @@ from driftset.settings.connection import ConnectionSettings
 
 
 class Publisher:
-    """Leaving the `with` block waits until Kafka has stored every record."""
+    """Leaving the `with` block waits until Kafka has stored every record, except on Ctrl-C."""
 
     def __init__(self, connection: ConnectionSettings) -> None:
         self._failures: list[str] = []
@@ -27,7 +27,7 @@ class Publisher:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type is not BrokerError:
+        if error_type not in (BrokerError, KeyboardInterrupt):
             self.flush()
 
     def send(
