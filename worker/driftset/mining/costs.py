@@ -31,7 +31,7 @@ class Planner:
             return self.always
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket
-        rebuild = 100_000 + min(40, 5 + 350 / (length + inside + 1)) * window.items + 130 * itemsets
+        rebuild = 100_000 + 20 * window.items + 130 * itemsets
         count = 50_000 + 15 * itemsets + window.backlog * (40 * length + 15 * inside)
         if counting:
             return Method.COUNT if count < rebuild else Method.REBUILD

@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from driftset.batch import Int32s, Int64s
-from driftset.jit import hot, popcount
+from driftset.jit import hot, lowest_bit, popcount
+from driftset.mining.bitmaps import bit
 
 
 class Cover(NamedTuple):
@@ -43,14 +46,38 @@ def within(cover: Cover, bitmap: Int64s) -> bool:
 @hot
 def narrow(cover: Cover, bitmap: Int64s, count: int, words: Int64s, places: Int32s) -> Cover:
     """The `count` baskets that are also in the bitmap, written to `words` and `places`."""
-    if 4 * count > len(words) == len(cover.words):
-        for place in range(len(words)):
-            words[place] = cover.words[place] & bitmap[place]
-        return Cover(words, places)
+    if len(cover.words) < len(words):
+        return _narrow_list(cover, bitmap, words, places)
+    if 4 * count <= len(words):
+        return _narrow_to_list(cover, bitmap, words, places)
+    for place in range(len(words)):
+        words[place] = cover.words[place] & bitmap[place]
+    return Cover(words, places)
+
+
+@hot
+def _narrow_list(cover: Cover, bitmap: Int64s, words: Int64s, places: Int32s) -> Cover:
     kept = 0
     for entry in range(len(cover.words)):
-        place = place_of(cover, entry)
+        place = cover.places[entry]
         word = cover.words[entry] & bitmap[place]
         words[kept], places[kept] = word, place
         kept += word != 0
+    return Cover(words[:kept], places)
+
+
+@hot
+def _narrow_to_list(cover: Cover, bitmap: Int64s, words: Int64s, places: Int32s) -> Cover:
+    """Nearly all words come out as zero, so vector instructions first find the others."""
+    kept = 0
+    for start in range(0, len(words), 64):
+        ours, theirs = cover.words[start : start + 64], bitmap[start : start + 64]
+        hits = np.int64(0)
+        for place in range(len(ours)):
+            hits |= np.int64(ours[place] & theirs[place] != 0) << place
+        while hits:
+            place = lowest_bit(hits)
+            hits ^= bit(place)
+            words[kept], places[kept] = ours[place] & theirs[place], start + place
+            kept += 1
     return Cover(words[:kept], places)

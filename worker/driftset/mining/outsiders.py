@@ -10,69 +10,77 @@ from driftset.mining.bitmaps import bit
 from driftset.mining.cover import Cover, place_of
 from driftset.mining.window import Window, basket_in
 
+_ALL = -1
+
 
 class Outsiders(NamedTuple):
-    """A basket's sketch is its outside items hashed into one word, made when first needed."""
-
     window: Window
+    inside: int
+    """The mark of the search's own items."""
     slots: Int32s
     sketches: Int64s
+    """By basket, its outside items hashed into one word. Each is made when first needed."""
     sketched: Int64s
-    visited: Int32s
 
 
 @subkernel
 def outsiders_of(window: Window, insiders: Int32s, slots: Int32s, words: int) -> Outsiders:
-    """For bitmaps this wide. It holds until the window's marks are next used."""
+    """For bitmaps this wide. It holds until anything else uses the window's marks."""
     window.last_mark += 1
     for item in insiders:
         window.marks[item] = window.last_mark
-    sketches, visited = np.empty(64 * words, np.int64), np.empty(64 * words, np.int32)
-    return Outsiders(window, slots, sketches, np.zeros(words, np.int64), visited)
+    sketches, sketched = np.empty(64 * words, np.int64), np.zeros(words, np.int64)
+    return Outsiders(window, window.last_mark, slots, sketches, sketched)
 
 
 @hot
 def share_outsider(outsiders: Outsiders, cover: Cover) -> bool:
-    """Mostly a few sketches rule it out. Only what they leave is looked up in the baskets."""
-    window, suspects = outsiders.window, np.int64(-1)
-    visits = 0
+    """Mostly a few sketches rule it out. If not, the baskets themselves decide."""
+    return _all_share(outsiders, cover, False) and _all_share(outsiders, cover, True)
+
+
+@hot
+def _all_share(outsiders: Outsiders, cover: Cover, exactly: bool) -> bool:
+    shared = _ALL
     for entry, word in enumerate(cover.words):
         place = place_of(cover, entry)
         while word:
             basket = 64 * place + lowest_bit(word)
             word ^= bit(basket)
-            slot = outsiders.slots[basket] if len(outsiders.slots) else basket
-            if not outsiders.sketched[place] & bit(basket):
-                outsiders.sketched[place] |= bit(basket)
-                outsiders.sketches[basket] = _sketch(window, slot)
-            suspects &= outsiders.sketches[basket]
-            if not suspects:
-                return False
-            outsiders.visited[visits] = slot
-            visits += 1
-    if not visits:
-        return False
-    for item in basket_in(window, outsiders.visited[0]):
-        suspect = suspects & bit(item) and window.marks[item] != window.last_mark
-        if suspect and _all_hold(window, outsiders.visited[1:visits], item):
-            return True
-    return False
-
-
-@hot
-def _sketch(window: Window, slot: int) -> np.int64:
-    sketch, marks, inside = np.int64(0), window.marks, window.last_mark
-    for item in basket_in(window, slot):
-        sketch |= np.int64(marks[item] != inside) << (item & 63)
-    return sketch
-
-
-@hot
-def _all_hold(window: Window, slots: Int32s, item: int) -> bool:
-    for slot in slots:
-        held = False
-        for other in basket_in(window, slot):
-            held |= other == item
-        if not held:
-            return False
+            if exactly:
+                shared = _survivors(outsiders, basket, shared == _ALL)
+            else:
+                shared &= _sketch(outsiders, basket)
+            if shared == 0 or shared == _ALL:  # a full sketch tells nothing
+                return shared == _ALL
     return True
+
+
+@hot
+def _slot(outsiders: Outsiders, basket: int) -> int:
+    return int(outsiders.slots[basket]) if len(outsiders.slots) else basket
+
+
+@hot
+def _sketch(outsiders: Outsiders, basket: int) -> int:
+    if not outsiders.sketched[basket >> 6] & bit(basket):
+        outsiders.sketched[basket >> 6] |= bit(basket)
+        sketch, marks = np.int64(0), outsiders.window.marks
+        for item in basket_in(outsiders.window, _slot(outsiders, basket)):
+            sketch |= np.int64(marks[item] != outsiders.inside) << (item & 63)
+        outsiders.sketches[basket] = sketch
+    return int(outsiders.sketches[basket])
+
+
+@hot
+def _survivors(outsiders: Outsiders, basket: int, first: bool) -> int:
+    """Pass the latest mark on to the outside items that all baskets so far hold, and count them."""
+    window, marks = outsiders.window, outsiders.window.marks
+    mark = window.last_mark
+    window.last_mark += 1
+    survivors = 0
+    for item in basket_in(window, _slot(outsiders, basket)):
+        survives = marks[item] != outsiders.inside if first else marks[item] == mark
+        marks[item] = mark + 1 if survives else marks[item]
+        survivors += survives
+    return survivors

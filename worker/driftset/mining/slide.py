@@ -7,74 +7,100 @@ the basket; here a search visits just the closed ones.
 import numpy as np
 
 from driftset.batch import Int32s
-from driftset.jit import kernel, subkernel
+from driftset.jit import hot, kernel, struct, subkernel
 from driftset.mining.bitmaps import places_before
-from driftset.mining.findings import Findings, listed
+from driftset.mining.findings import Findings, listed, new_findings, note
 from driftset.mining.search import OUTSIDERS_IMPOSSIBLE, OUTSIDERS_VOID_COUNT, search
 from driftset.mining.tree import Tree, record
 from driftset.mining.window import Window, admit, basket_in, enter, item_bitmaps, leave
 
+VOID = -1
 
-@kernel
-def slide(window: Window, tree: Tree, found: Findings) -> bool:
-    """Work off the window's backlog. False, and the tree void, if it outgrew `found`."""
-    while window.entered < window.end:
-        if not _add(window, tree, found):
-            return False
-    while window.departures:
-        if not _delete(window, tree, found):
-            return False
-    return True
+
+@struct
+class Slider:
+    window: Window
+    tree: Tree
+    found: Findings
 
 
 @kernel
-def slide_one(window: Window, tree: Tree, found: Findings, basket: Int32s, ids: int) -> int:
-    """Admit a basket and slide, in one call from Python. Returns the tree's size, or -1 if void."""
-    offsets = np.zeros(2, np.int64)
-    offsets[1] = len(basket)
-    admit(window, basket, offsets, offsets[:0], ids)
-    return tree.size if slide(window, tree, found) else -1
+def new_slider(window: Window, tree: Tree, capacity: int) -> Slider:
+    return Slider(window, tree, new_findings(1, capacity))
 
 
-@subkernel
-def _add(window: Window, tree: Tree, found: Findings) -> bool:
+@kernel
+def slide(slider: Slider, basket: Int32s, ids: int) -> int:
+    """Work off the window's backlog. With `ids`, admit this basket first, which saves a call.
+
+    Returns the tree's size, or `VOID` if the tree has outgrown the capacity and must be rebuilt.
+    """
+    window = slider.window
+    if ids:
+        offsets = np.zeros(2, np.int64)
+        offsets[1] = len(basket)
+        admit(window, basket, offsets, offsets[:0], ids)
+    fits = True
+    while fits and window.entered < window.end:
+        fits = _add(slider)
+    while fits and window.departures:
+        fits = _delete(slider)
+    return slider.tree.size if fits else VOID
+
+
+@hot
+def _add(slider: Slider) -> bool:
     """Closed subsets of the new basket gain a count, and its intersections with others are new.
 
     The basket holds nothing but its own items, so what is closed among these is closed.
     """
-    enter(window, window.entered + 1)
-    return _revise(window, tree, window.entered - 1, tree.floor, OUTSIDERS_IMPOSSIBLE, found)
+    slot = slider.window.entered
+    enter(slider.window, slot + 1)
+    return _revise(slider, slot, 1, OUTSIDERS_IMPOSSIBLE)
 
 
-@subkernel
-def _delete(window: Window, tree: Tree, found: Findings) -> bool:
+@hot
+def _delete(slider: Slider) -> bool:
     """Closed subsets of the old basket lose a count, and go if the others share a further item.
 
-    Without the basket these are the sets that are closed among its items, one count lower.
+    Without the basket, these are still the sets that are closed among its items.
     """
-    return _revise(window, tree, leave(window), tree.floor - 1, OUTSIDERS_VOID_COUNT, found)
+    return _revise(slider, leave(slider.window), 0, OUTSIDERS_VOID_COUNT)
 
 
 @subkernel
-def _revise(
-    window: Window, tree: Tree, slot: int, floor: int, outsiders: int, found: Findings
-) -> bool:
+def _revise(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
+    """Recount the closed subsets of a basket that itself now adds `own_count` to each."""
+    window, tree, found = slider.window, slider.tree, slider.found
     basket = basket_in(window, slot)
-    counts, ranks = window.counts, tree.ranks
-    keys = np.empty(len(basket), np.int32)
-    frequent = np.empty(len(basket), np.int32)
-    size = 0
-    for item in basket:
-        frequent[size], keys[size] = item, ranks[item] if item < len(ranks) else item
-        size += counts[item] >= floor
-    items = np.empty(size, np.int32)
-    for member in range(size):
-        items[places_before(keys, size, member)] = frequent[member]
-
+    floor = max(tree.floor - 1, 1) + own_count
     found.floor, found.size = floor, 0
-    search(window, items, item_bitmaps(window, items), items[:0], outsiders, found)
+    if tree.floor == 1 and len(basket):
+        # What no other basket holds closes to the whole basket, so the search can skip it.
+        items = _in_order(window, tree, basket, 0)
+        rarest_first = np.empty(len(items), np.int32)
+        for place in range(len(items)):
+            rarest_first[place] = len(items) - 1 - place
+        note(found, items, rarest_first, own_count)
+    items = _in_order(window, tree, basket, floor)
+    search(window, items, item_bitmaps(window, items), items[:0], policy, found)
     itemsets, offsets, counts, reached = listed(found)
     if reached > floor:
         return False
     record(tree, itemsets, offsets, counts)
     return tree.size <= 2 * found.capacity
+
+
+@subkernel
+def _in_order(window: Window, tree: Tree, basket: Int32s, floor: int) -> Int32s:
+    """The basket's items that reach a count, by their rank in the tree."""
+    counts, ranks = window.counts, tree.ranks
+    scratch = np.empty((3, len(basket)), np.int32)
+    keys, unsorted, items = scratch[0], scratch[1], scratch[2]
+    size = 0
+    for item in basket:
+        unsorted[size], keys[size] = item, ranks[item] if item < len(ranks) else item
+        size += counts[item] >= floor
+    for member in range(size):
+        items[places_before(keys, size, member)] = unsorted[member]
+    return items[:size]

@@ -93,14 +93,14 @@ def _unchain(nodes: Records, buckets: Int32s, node: int) -> None:
 
 @hot
 def _child(nodes: Records, buckets: Int32s, parent: int, item: int) -> int:
-    node: int = nodes[parent]["child"]
+    node = int(nodes[parent]["child"])
     if node != ROOT and nodes[node]["item"] == item:
         return node
     if nodes[parent]["children"] == (node != ROOT):
         return ROOT
-    node = buckets[_bucket(buckets, parent, item)]
+    node = int(buckets[_bucket(buckets, parent, item)])
     while node and (nodes[node]["parent"] != parent or nodes[node]["item"] != item):
-        node = nodes[node]["next"]
+        node = int(nodes[node]["next"])
     return node
 
 

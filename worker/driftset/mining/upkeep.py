@@ -13,13 +13,14 @@ from driftset.mining.counters import Counters, count_backlog, new_counters
 from driftset.mining.findings import listed, new_findings
 from driftset.mining.listing import Listing, sort_within
 from driftset.mining.promotion import settle
-from driftset.mining.slide import slide, slide_one
+from driftset.mining.slide import VOID, Slider, new_slider, slide
 from driftset.mining.tree import Tree, browse, fit, measure, new_tree, raise_floor, record
 from driftset.mining.window import Extent, Window, admit, compact, contents, extent, new_window
 from driftset.settings.mining import MiningSettings
 
 _MOST_COUNTERS = 32_000_000
 _QUICK_SLIDES = 256
+_NO_BASKET = np.zeros(0, np.int32)
 
 
 class Upkeep:
@@ -33,8 +34,8 @@ class Upkeep:
         self._settings = settings
         # With some more than may be shown, the tree can tell by how much the threshold must rise.
         self._capacity = settings.max_itemsets + settings.max_itemsets // 8
-        self._scratch = new_findings(1, self._capacity)
         self._tree: Tree | None = None
+        self._slider: Slider | None = None
         self._counters: Counters | None = None
         self._floor_under_limit = 0
 
@@ -57,9 +58,10 @@ class Upkeep:
     def slide_one(self, basket: Int32s, ids: int) -> None:
         """Admit a basket and refresh, without the cost of planning. It needs `quick_slides`."""
         assert self._tree is not None
+        assert self._slider is not None
         self.quick_slides -= 1
-        self.itemset_count = slide_one(self._window, self._tree, self._scratch, basket, ids)
-        if self.itemset_count < 0:
+        self.itemset_count = slide(self._slider, basket, max(ids, 1))
+        if self.itemset_count == VOID:
             self._drop()
             self.refresh()
         elif self.itemset_count > self._settings.max_itemsets:
@@ -110,7 +112,8 @@ class Upkeep:
             self._floor_under_limit, self.quick_slides = min_count * 31 // 32, 0
 
     def _drop(self) -> None:
-        self._tree, self._counters, self.quick_slides = None, None, 0
+        self._tree = self._slider = self._counters = None
+        self.quick_slides = 0
 
     def _update(self, tree: Tree, window: Extent, threshold: int) -> Tree | None:
         """The tree after the backlog, or None if it has to be built anew."""
@@ -122,7 +125,8 @@ class Upkeep:
                     raise_floor(tree, wanted)
                 if window.size == self._settings.window and wanted == threshold:
                     self.quick_slides = _QUICK_SLIDES
-                return tree if slide(self._window, tree, self._scratch) else None
+                self._slider = self._slider or new_slider(self._window, tree, self._capacity)
+                return None if slide(self._slider, _NO_BASKET, 0) == VOID else tree
             case Method.COUNT if self._counters is None:
                 return self._start_counting(wanted, size)
             case Method.COUNT if self._counters is not None:
@@ -199,5 +203,3 @@ def compile_kernels() -> None:
         for _ in range(3):
             admit(window, basket, np.arange(2), np.zeros(0, np.int64), 1)
             upkeep.listing(1)
-        if upkeep.quick_slides:
-            upkeep.slide_one(basket, 1)
