@@ -26,7 +26,7 @@ from driftset.kafka.publisher import Publisher
 from driftset.results.messages import Snapshot
 from driftset.testing.cluster import KafkaCluster
 from driftset.testing.process import Process
-from driftset.testing.worker import WorkerProcess
+from driftset.testing.worker import DRIFTSET, WorkerProcess
 
 WINDOW, SUPPORT, MIN_COUNT = 50_000, "0.1%", 50
 MEASURED = 200_000
@@ -175,6 +175,7 @@ class Bench:
 
 @contextmanager
 def open_bench(data: Path) -> Iterator[Bench]:
+    subprocess.run([*DRIFTSET, "compile"], check=True)  # or the first worker pays for it
     with (
         tempfile.TemporaryDirectory() as folder,
         KafkaCluster(Path(folder), java_options=["-Xmx1g", "-XX:+UseSerialGC"]) as kafka,
