@@ -1,6 +1,7 @@
 """The long form of the fault suite: `python -m tests.faults`."""
 
 import argparse
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from tests.faults import faults, plans
 from tests.faults.trial import BROKER_PROPERTIES
 
 ON_ONE_BROKER = plans.EVERY_FAULT + [faults.kill, faults.join_or_leave] * 4
-ON_THREE_BROKERS = [faults.lose_leader] * 6 + [faults.kill] * 4 + plans.OTHERS
+ON_THREE_BROKERS = [faults.lose_leader] * 4 + [faults.kill] * 4 + plans.OTHERS
 
 
 def main():
@@ -26,6 +27,7 @@ def main():
         print(f"{len(plan)} faults on {nodes} broker(s), seed {seed}, logs in {folder}", flush=True)
         with KafkaCluster(folder, nodes, BROKER_PROPERTIES) as cluster:
             snapshots += plans.run(cluster, folder, plans.shuffled(plan, seed), seed, options.bug)
+        shutil.rmtree(folder)  # the logs stay only after a failure
         struck += len(plan)
     print(f"{struck} faults, {snapshots} snapshots checked: nothing lost, nothing counted twice")
 

@@ -72,10 +72,10 @@ def lose_leader(trial):
     trial.cluster.wait_ready()
 
 
-def reject_writes(trial, topic):
+def reject_writes(trial, topic, patience=8):
     trial.exits_allowed = True
     with _configured(trial, topic, {"max.message.bytes": 70}), suppress(TimeoutError):
-        wait_for(lambda: not all(worker.running for worker in trial.workers), "an exit", 8)
+        wait_for(lambda: not all(worker.running for worker in trial.workers), "an exit", patience)
     for _ in range(2):  # the second round sees off any worker that was still leaving
         trial.catch_up()
         trial.until(lambda: all(w.get("/readyz")[0] == 200 for w in trial.workers), "the workers")

@@ -3,10 +3,13 @@
 import json
 import random
 import time
+from datetime import UTC, datetime
 
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import source
 from driftset.testing.support import wait_for
+from tests.baskets.orders import avro
+from tests.baskets.registry_server import RegistryServer
 from tests.faults.oracle import closed_itemsets, counts_in
 from tests.streaming.samples import baskets_of
 
@@ -145,3 +148,18 @@ def test_foreign_records_in_the_internal_topics_stop_nothing(app):
     app.send(baskets_of(1))
     with worker.reader() as reader:
         wait_for(lambda: (s := reader.latest()) and s.position == 61, "the snapshot")
+
+
+def test_an_outage_of_the_registry_pauses_intake_and_rejects_nothing(app):
+    with RegistryServer() as registry:
+        order = avro(registry)({"store_id": 0, "at": datetime.now(UTC), "lines": [{"sku": "tea"}]})
+        registry.failure = 503
+        app.broker.produce(app.topic, [order] * 5)
+        worker = app.start(schema_registry=registry.url, items="lines[*].sku")
+        worker.wait_until(lambda: "intake is paused" in worker.log, "the pause")
+        assert worker.stop() == 0  # it must not commit the batch that it holds
+        requests = registry.requests
+        worker.start().wait_until(lambda: registry.requests > requests, "another try")
+        registry.failure = None
+        assert counts_in(app.snapshot(5)) == {("tea",): 5}
+    assert app.records("dead-letters") == []

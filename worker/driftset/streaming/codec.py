@@ -57,10 +57,10 @@ def _encode_numpy(value: Any) -> Any:
     stored = value.dtype
     if stored.kind in "iu" and value.size and value.min() >= 0:
         stored = np.min_scalar_type(value.max())
-    fields = [value.dtype.str, stored.str, value.shape, value.astype(stored, copy=False).tobytes()]
-    return msgpack.Ext(_ARRAY, msgpack.encode(fields))
+    cells = np.ascontiguousarray(value, stored).reshape(-1).view(np.uint8).data
+    return msgpack.Ext(_ARRAY, msgpack.encode([value.dtype.str, stored.str, value.shape, cells]))
 
 
 def _decode_array(_: int, data: memoryview) -> Any:
-    dtype, stored, shape, cells = msgpack.decode(data)
+    dtype, stored, shape, cells = msgpack.decode(data, type=tuple[str, str, list[int], memoryview])
     return np.frombuffer(cells, stored).astype(dtype).reshape(shape)

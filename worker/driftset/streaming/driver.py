@@ -24,7 +24,7 @@ from driftset.streaming.config import Config
 from driftset.streaming.credentials import faust_credentials
 from driftset.streaming.records import Writer
 
-BUFFERED_RECORDS = 48  # of up to 900 KB each
+BUFFERED_RECORDS = 24  # of up to 900 KB each
 FETCH_WAIT_MS = 100
 
 _FAUST_LOG = logging.getLogger("faust")  # or subclasses would chatter in driftset's name

@@ -60,16 +60,17 @@ class Searcher:
         spans, committed = await app.spans(), await app.committed_offsets()
         if not app.is_in(generation):
             return
-        kept, self._queues = self._queues, {}
+        queues = {}
         for number, span in spans.items():
             start = committed.get(number) or 0
             if start < span.start:
                 log.warning("jobs in partition %d were deleted before they were run", number)
             start = start if span.start <= start <= span.stop else span.start
-            queue = kept.get(number)
-            current = queue is not None and start <= queue.done_below() <= span.stop
-            self._queues[number] = kept[number] if current else JobQueue(self._origin.epoch, start)
-        self._generation = generation
+            queue = self._queues.get(number)
+            if queue is None or not start <= queue.done_below() <= span.stop:
+                queue = JobQueue(self._origin.epoch, start)  # another worker has had it
+            queues[number] = queue
+        self._queues, self._generation = queues, generation
         await app.read_from({p: queue.next_offset for p, queue in self._queues.items()}, generation)
 
     async def _search_in_turn(self) -> None:
@@ -100,11 +101,13 @@ class Searcher:
 
         try:
             job, mining = order.load()
-        except (ValueError, KeyError, TypeError) as error:
-            log.error("passing over a job that cannot be read: %s", error)
+            with metrics.GA_SECONDS.time():
+                result = run_job(job, mining, self._config.genetic, cancelled)
+        except codec.NewerFormatError:
+            raise
+        except Exception:  # it would fail again after every restart, and stop the mining too
+            log.exception("passing over a job of stream %r that failed", order.label.stream)
             return True
-        with metrics.GA_SECONDS.time():
-            result = run_job(job, mining, self._config.genetic, cancelled)
         if result is None:
             return False
         for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):

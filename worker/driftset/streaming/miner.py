@@ -22,7 +22,7 @@ GULP_BYTES = 12_000_000
 TICK = 0.02  # seconds
 REPORT_EVERY = 1  # seconds
 SNAPSHOT_SHARE = 0.2  # of the time, while packs keep coming
-QUIET_AFTER = 0.25  # seconds without a pack
+QUIET_AFTER = 0.25  # seconds without work
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Miner:
         self._partitions: dict[int, Partition] = {}
         self._turn = asyncio.Lock()
         self._generation = -1
-        self._last_pack = 0.0
+        self._last_step = 0.0
         app.add_agent("miner", app.input, self._agent)
         app.on_partitions_revoked.connect(self._pause)
         app.when_assigned(self._resume)
@@ -80,6 +80,8 @@ class Miner:
             self._generation = -1  # before the next task's turn: a shard may be half changed
             self._app.closing = True
             raise
+        finally:
+            self._last_step = time.monotonic()
 
     def _take(self, records: list[Message]) -> None:
         gulps: defaultdict[int, list[bytes]] = defaultdict(list)
@@ -95,7 +97,6 @@ class Miner:
         for number, gulp in gulps.items():
             self._partitions[number].take(gulp)
             self._beat()
-        self._last_pack = time.monotonic()
 
     def _skip_lost(self, partition: Partition, start: int) -> None:
         topic, needed = self._config.names.packs, partition.shard.offset
@@ -146,7 +147,11 @@ class Miner:
             if not self.ready:
                 return
             where = config.names.itemsets, partition.number
-            keys = await asyncio.to_thread(live_keys, config.connection, *where)
+            try:
+                keys = await asyncio.to_thread(live_keys, config.connection, *where)
+            except BrokerError as error:
+                log.warning("old snapshots may stay until the next rebalance: %s", error)
+                return
             async with self._turn:
                 partition.snapshots.adopt(keys)
 
@@ -161,8 +166,11 @@ class Miner:
                 spent = await self._work(self._publish) if self.ready else 0
             await asyncio.sleep(started + interval - time.monotonic())
             rested = started + spent / SNAPSHOT_SHARE
-            while time.monotonic() < min(rested, self._last_pack + QUIET_AFTER):
+            while time.monotonic() < rested and self._is_busy():
                 await asyncio.sleep(TICK)
+
+    def _is_busy(self) -> bool:
+        return self._turn.locked() or time.monotonic() < self._last_step + QUIET_AFTER
 
     def _publish(self) -> float:
         """Give the CPU time that it took."""

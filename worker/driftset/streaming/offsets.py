@@ -1,10 +1,18 @@
 """What the brokers know of partitions: where they start and end, and which topic they are of."""
 
 from collections.abc import Collection, Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import (
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from driftset.kafka.connection import connect
@@ -46,7 +54,7 @@ class Surveyor:
         answers = self._admin.describe_topics(TopicCollection(names), request_timeout=PATIENCE)
         return sorted(
             Source(topic.name, partition.id, str(topic.topic_id))
-            for topic in (answer.result() for answer in answers.values())
+            for topic in map(self._result, answers.values())
             for partition in topic.partitions
         )
 
@@ -71,7 +79,16 @@ class Surveyor:
             isolation_level=IsolationLevel.READ_COMMITTED,
             request_timeout=PATIENCE,
         )
-        return [answers[partition].result().offset for partition in asked]
+        return [self._result(answers[partition]).offset for partition in asked]
+
+    def _result(self, answer: Future[Any]) -> Any:
+        try:
+            return answer.result()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                # Or the client would keep asking the broker that is down, for five minutes.
+                self._admin.list_topics(timeout=PATIENCE)
+            raise
 
 
 @cache

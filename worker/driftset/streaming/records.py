@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import cast
 
 from confluent_kafka import (
@@ -104,6 +104,8 @@ def scan(
 ) -> Iterator[Message]:
     """A partition's records from `start`, until its end is reached."""
     with closing(open_consumer(connection, "intake")) as consumer:
+        with suppress(KafkaException):  # not knowing the leader yet would cost half a second
+            consumer.list_topics(topic, REQUEST_TIMEOUT)
         consumer.assign([TopicPartition(topic, partition, start)])
         answered = time.monotonic()
         while time.monotonic() < answered + 2 * REQUEST_TIMEOUT:

@@ -45,25 +45,30 @@ class Input:
         self._lanes: dict[tuple[str, int], Lane] = {}
         self._paused: set[tuple[str, int]] = set()
         self._surveyed = 0.0
+        self._in_reach = True
         control.refresh()
 
     @property
     def lag(self) -> int:
-        return sum(max(0, lane.cut - lane.position) for lane in self._lanes.values())
+        return sum(max(lane.cut, lane.fetched) - lane.position for lane in self._lanes.values())
 
     def read(self) -> Records | None:
         """The next records, if any come within a moment."""
-        if not self.lag:
+        if all(lane.position >= lane.cut for lane in self._lanes.values()):
             self._fetch(LINGER)
             idle = not any(lane.messages for lane in self._lanes.values())
             if idle and time.monotonic() < self._surveyed + IDLE_SURVEY:
                 return None
         try:
-            return self._read_round()
+            records = self._read_round()
         except KafkaException as error:
-            log.debug("the input is out of reach: %s", error.args[0].str())
+            if self._in_reach:
+                log.warning("waiting for the input: %s", error.args[0].str())
+            self._in_reach = False
             time.sleep(ROUND)
             return None
+        self._in_reach = True
+        return records
 
     def commit(self) -> None:
         """Record that all that `read` has given is stored."""
@@ -159,9 +164,7 @@ class Input:
             lane.fetched = max(lane.fetched, offset)
         elif lane and error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
             lane.out_of_range = True
-        elif error.code() in _MISSING:
-            log.warning("waiting for topic %s: %s", topic, error.str())
-        else:
+        elif error.code() not in _MISSING:  # the survey sees to a topic that is gone
             raise BrokerError(f"cannot read {topic}: {error.str()}")
 
     def _handle_out_of_range(self, lane: Lane) -> None:

@@ -35,11 +35,11 @@ class Watchdog:
                     os._exit(1)  # a stuck thread would hold up any orderly exit
 
 
-def exit_within(seconds: float) -> None:
+def exit_within(seconds: float, cause: object) -> None:
     """Bound a shutdown that may be waiting for a broker. All that is unconfirmed is done again."""
 
     def give_up() -> None:
-        log.error("the shutdown did not finish within %g s: exiting", seconds)
+        log.error("exiting, as the shutdown took over %g s; its cause: %s", seconds, cause)
         os._exit(1)
 
     timer = threading.Timer(seconds, give_up)

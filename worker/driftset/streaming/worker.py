@@ -1,9 +1,9 @@
 """Starts the agents of a worker, and ends them on a signal or at the first failure."""
 
 import asyncio
-import gc
 import logging
 import signal
+import sys
 from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +17,7 @@ from driftset.errors import BrokerError
 from driftset.genetic import search
 from driftset.kafka.connection import check_reachable
 from driftset.kafka.embedded import is_embedded
+from driftset.mining import rules
 from driftset.settings.observability import HttpSettings
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
@@ -24,6 +25,7 @@ from driftset.streaming.driver import App
 from driftset.streaming.genetic import Searcher
 from driftset.streaming.health import HealthServer
 from driftset.streaming.intake import Intake
+from driftset.streaming.memory import tune_memory
 from driftset.streaming.miner import Miner
 from driftset.streaming.offsets import Surveyor
 from driftset.streaming.topics import prepare_topics
@@ -70,9 +72,9 @@ class Worker:
             pipeline.compile_kernels()
         if config.worker.role != "miner":
             search.compile_kernels()
-        # Batches make many short-lived objects and no cycles.
-        gc.freeze()
-        gc.set_threshold(200_000, 5, 5)
+        if config.mining.rules:
+            rules.compile_kernels()
+        tune_memory()
         return control, partitions
 
     async def _serve(self, control: Control, partitions: int) -> None:
@@ -83,12 +85,12 @@ class Worker:
         try:
             await self._unless_failed(signalled.wait())
             log.info("stopping")
-            exit_within(GRACE_SECONDS)
+            exit_within(GRACE_SECONDS, "a signal")
             for app in self._apps:
                 app.closing = True
             await self._unless_failed(self._drain())
         finally:
-            exit_within(2 * LEAVING_SECONDS)
+            exit_within(2 * LEAVING_SECONDS, sys.exception() or "a signal")
             for app in self._apps:
                 app.closing = True
             await asyncio.wait([app.leave() for app in self._apps], timeout=LEAVING_SECONDS)

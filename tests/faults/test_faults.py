@@ -1,0 +1,50 @@
+"""The short form of the fault suite. `python -m tests.faults` is the long one."""
+
+from functools import partial
+
+import pytest
+
+from tests.faults import faults, plans
+from tests.faults.oracle import closed_itemsets
+from tests.faults.trial import BROKER_PROPERTIES
+from tests.oracles import closed_by_brute_force
+from tests.streaming.samples import baskets_of
+
+
+@pytest.fixture(scope="module")
+def cluster(driftset_start_cluster):
+    return driftset_start_cluster(properties=BROKER_PROPERTIES)
+
+
+def test_the_oracle_agrees_with_the_definition():
+    assert closed_itemsets(baskets_of(60), 3) == closed_by_brute_force(baskets_of(60), 3)
+
+
+def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
+    plan = [
+        partial(faults.crash_at, write="pack", stored=True),
+        partial(faults.crash_at, write="drift event", stored=False),
+        partial(faults.crash_at, write="second chunk of a checkpoint", stored=True),
+        partial(faults.crash_at, write="second part of a snapshot", stored=False),
+        partial(faults.pause_at, write="deletion of state", stored=False),
+        partial(faults.reject_writes, topic="packs"),
+        *dict.fromkeys(plans.OTHERS),
+    ]
+    assert plans.run(cluster, tmp_path, plans.shuffled(plan, seed=1), seed=1) > 100
+
+
+@pytest.mark.parametrize(
+    ("bug", "fault"),
+    [
+        ("no deduplication", partial(faults.crash_at, write="cursor", stored=False)),
+        ("no awaited writes", partial(faults.reject_writes, topic="packs", patience=2)),
+    ],
+)
+def test_the_suite_fails_without_a_safeguard(cluster, tmp_path, bug, fault):
+    with pytest.raises(AssertionError, match="wrong snapshot"):
+        plans.run(cluster, tmp_path, [fault], seed=1, bug=bug)
+
+
+def test_the_loss_of_a_leader_loses_nothing(driftset_start_cluster, tmp_path):
+    cluster = driftset_start_cluster(nodes=3, properties=BROKER_PROPERTIES)
+    assert plans.run(cluster, tmp_path, [faults.lose_leader], seed=1)
