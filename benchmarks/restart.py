@@ -6,28 +6,24 @@ Needs Java and Maven.
 import json
 import random
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.common import arguments, print_table, pyfim_closed, read_baskets
-from benchmarks.worker import MIN_COUNT, SUPPORT, WINDOW, Bench, cpu_once_idle, snapshot_at
+from benchmarks.common import arguments, print_table, pyfim_closed
+from benchmarks.worker import (
+    MIN_COUNT,
+    SUPPORT,
+    WINDOW,
+    Bench,
+    cpu_once_idle,
+    open_bench,
+    snapshot_at,
+)
 from driftset.kafka.publisher import Publisher
-from driftset.testing.cluster import KafkaCluster
 from driftset.testing.worker import DRIFTSET, WorkerProcess
 
 PARTITIONS = 12
-
-
-@contextmanager
-def open_bench(data: Path) -> Iterator[Bench]:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        KafkaCluster(Path(folder), java_options=["-Xmx1g", "-XX:+UseSerialGC"]) as kafka,
-    ):
-        yield Bench(kafka, Path(folder), read_baskets(data / "retail.dat"))
 
 
 def verdict(bench: Bench, worker: WorkerProcess) -> list[object]:

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks.common import Baskets, arguments, print_table, pyfim_closed, resampled
-from benchmarks.restart import open_bench
 from benchmarks.worker import (
     LARGE_WINDOW,
     Bench,
     cpu_once_idle,
+    open_bench,
     peak_megabytes,
     require_agreement,
     snapshot_at,
