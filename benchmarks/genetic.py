@@ -62,7 +62,7 @@ def recall(folder: Path, name: str, share: str, seeds: int) -> list[str]:
         str(false),
         f"{median(seconds):.2f} / {max(seconds):.2f}",
         f"{mean(peer_recalls):.2%}, {median(peer_seconds):.2f}",
-        f"{cpu_seconds(lambda: pyfim_closed(baskets, min_count), 3):.2f}",
+        f"{cpu_seconds(lambda: pyfim_closed(baskets, min_count), 3):.3f}",
     ]
 
 

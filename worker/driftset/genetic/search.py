@@ -129,6 +129,6 @@ def least_count(job: Job, mining: MiningSettings) -> int:
 
 
 def compile_kernels() -> None:
-    """Those of the search itself, so that a worker need not compile under load."""
-    batch = Batch.of([["a", "b"], ["a", "b"]])
-    run_job(Job("all", 1, "filled", None, 0, batch, None), MiningSettings(), GeneticSettings())
+    """Run a small job through every kernel, so that a worker never compiles under load."""
+    job = Job("all", 1, "filled", None, 0, Batch.of([["a", "b"], ["a", "b"]]), None)
+    run_job(job, MiningSettings(rules=True), GeneticSettings())
