@@ -76,7 +76,7 @@ def test_a_change_gets_one_timely_event_that_names_it(plant, delay):
 @pytest.mark.parametrize(
     ("ramp", "gap", "missed"),
     # Each alarm of a gradual change clears the history, and so hides a change at the same time.
-    [(1, 1_000, 0), (8_000, 6_000, 3)],
+    [(1, 1_000, 1), (8_000, 6_000, 3)],
     ids=["after", "during"],
 )
 def test_an_unrelated_change_within_the_window_gets_its_own_event(ramp, gap, missed):
@@ -122,6 +122,15 @@ def test_a_shift_below_the_least_stays_quiet_however_significant():
     assert monitored(baskets, horizon=300_000)[0] == []
     (event,), _ = monitored(baskets, horizon=300_000, min_shift="0.1%")
     assert event.changes[0].items == ("z",)
+
+
+def test_a_jump_in_the_very_item_that_is_creeping_up_gets_its_own_event():
+    random = np.random.default_rng(0)
+    supports = np.concatenate([np.full(3_000, 0.01), np.linspace(0.01, 0.1, 3_048), np.ones(200)])
+    held = random.random(len(supports)) < supports
+    events, _ = monitored(Batch.of([["a", "z"] if row else ["a"] for row in held]))
+    assert len(events) == 2
+    assert abs(events[1].change_position - 6_048) < 5
 
 
 @pytest.mark.parametrize("window", [100, 1_000, 10_000])

@@ -54,11 +54,12 @@ class Columns:
         left = self._history.offsets(self._start, start)
         expired = codes[left[0] : left[-1]]
         cells = int(arrived[-1] - arrived[0])
-        self._reserve(self._links + cells)
+        blocks = (end - self._end) // self._block
+        self._reserve(self._links + min(cells, blocks * len(self._history.names)))
         self._links = _slide(
             self.chains, self._links, self.blocks, self._block, codes, arrived, expired
         )
-        self.blocks += (end - self._end) // self._block
+        self.blocks += blocks
         self.occurrences += cells - len(expired)
         self._start, self._end = start, end
 

@@ -15,6 +15,8 @@ MOVING_ALREADY = 2.5
 """The trends that show each of these, in standard deviations."""
 SUDDEN = 8
 """A change is sudden if the baskets before it outnumber those after it by this factor."""
+OVERWHELMING = 1e-30
+"""A trend raises its alarm long before a short stretch can reach this p-value."""
 
 Move = tuple[list[str], int]
 """An itemset, and 1 if it rose or -1 if it fell."""
@@ -42,6 +44,8 @@ def continues(history: History, last: Precedent, alarm: Alarm) -> bool:
     before, after = change - start, alarm.position - change
     end = alarm.position
     if before > SUDDEN * after:
+        if (alarm.changes[0].p_value or 1) < OVERWHELMING:
+            return False
         # A jump is no sign of a trend, and the trend's own movers may be named beside it.
         end, moves = change, moves[:1]
     if _trend(history, start, np.arange(end - start), last.moves) < STILL_MOVING:

@@ -16,7 +16,7 @@ def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     """The array if it has `size` cells, else a longer copy padded with zeros."""
     if size <= len(array):
         return array
-    longer = np.zeros(size + size // 4, array.dtype)
+    longer = np.zeros(size + size // 8, array.dtype)
     longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)  # records copy slowly otherwise
     return longer
 

@@ -89,11 +89,16 @@ class Monitor:
                 reached = alarm.position
             results += self._due(edges, reached, history.end)
             self._edge = int(edges[-1])
-            oldest = self._oldest()
-            if oldest - history.start > history.end - oldest:
-                history.forget(oldest)
-                detector.recount()
+            self._trim(detector)
         return results
+
+    def _trim(self, detector: Detector) -> None:
+        """Forget old baskets now and then; sooner in a small stream, which may be one of many."""
+        history, oldest = self._history, self._oldest()
+        needed = history.end - oldest
+        if oldest - history.start > (needed if needed > STEP else needed // 3):
+            history.forget(oldest)
+            detector.recount()
 
     def _edges(self, evicted: Int64s) -> Int64s:
         """The window's edge after each of the newest baskets."""
