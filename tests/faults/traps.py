@@ -22,7 +22,7 @@ WRITES = {
     "second chunk of a job": ("jobs", r".*,1,\d+]", False),
     "logged pack": ("state", r"\d+/\d+/\d+", False),
     "second chunk of a checkpoint": ("state", r"(\w+/){4}1/\d+", False),
-    "last chunk of a checkpoint": ("state", r"(\w+/){4}last", False),
+    "last chunk of a checkpoint": ("state", r"(\w+/){4}(?P<chunk>\d+)/(?P<chunks>\d+)", False),
     "deletion of state": ("state", r".*", True),
     "second part of a snapshot": ("itemsets", r".*,1]", False),
     "deletion of a snapshot": ("itemsets", r".*", True),
@@ -77,15 +77,9 @@ def _claim(folder, topic, key, value):
     with suppress(FileNotFoundError):
         write, stored, signal_number = json.loads((folder / "trap").read_text())
         suffix, pattern, tombstone = WRITES[write]
-        if topic.endswith(f".{suffix}") and (value is None) == tombstone:
-            text = (key or b"").decode()
-            if suffix == "state" and "last" in pattern:
-                text = re.sub(r"(\d+)/(\d+)$", _mark_last, text)
-            if re.fullmatch(pattern, text):
-                (folder / "trap").rename(folder / f"sprung-{os.getpid()}")
-                return stored, signal.Signals(signal_number)
+        match = re.fullmatch(pattern, (key or b"").decode())
+        fits = match and topic.endswith(f".{suffix}") and (value is None) == tombstone
+        if fits and ("chunks" not in pattern or int(match["chunk"]) + 1 == int(match["chunks"])):
+            (folder / "trap").rename(folder / f"sprung-{os.getpid()}")  # only one can
+            return stored, signal.Signals(signal_number)
     return False, None
-
-
-def _mark_last(match):
-    return "last" if int(match[1]) + 1 == int(match[2]) else match[0]

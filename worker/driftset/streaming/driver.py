@@ -1,245 +1,29 @@
-"""Faust, with the changes that let no record be skipped and no failure go unnoticed.
-
-Faust runs the consumer groups, the agents and the recovery of the state table. Where an agent
-starts and what is committed is decided here, and all writes go through a `Writer`, because Faust
-acknowledges records whose processing or writes have failed.
-"""
+"""Changes to Faust's Kafka driver. They use its internals, so its version is bounded."""
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
-from typing import Any, cast
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import faust
 from aiokafka import TopicPartition
-from aiokafka.errors import KafkaError
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP
 
-from driftset.errors import BrokerError
-from driftset.streaming.config import Config
-from driftset.streaming.credentials import faust_credentials
-from driftset.streaming.records import Writer
-
-BUFFERED_RECORDS = 24  # of up to 900 KB each
 FETCH_WAIT_MS = 100
 
-_FAUST_LOG = logging.getLogger("faust")  # or subclasses would chatter in driftset's name
+FAUST_LOG = logging.getLogger("faust")  # or subclasses would chatter in driftset's name
 
 
-class App(faust.App):
-    """One consumer group that reads one topic."""
-
-    logger = _FAUST_LOG
-
-    def __init__(self, group: str, topic: str, config: Config) -> None:
-        session = config.worker.session_timeout.total_seconds()
-        super().__init__(
-            config.names.named(group),
-            broker=[f"kafka://{server}" for server in config.connection.servers],
-            broker_credentials=faust_credentials(config.connection),
-            broker_client_id=config.connection.app,
-            broker_session_timeout=session,
-            broker_heartbeat_interval=min(1, session / 4),
-            broker_rebalance_timeout=3 * session,
-            broker_request_timeout=3 * session + 15,
-            broker_max_poll_interval=2 * config.worker.stall_timeout.total_seconds() + 60,
-            consumer_max_fetch_size=2 * 2**20,
-            stream_buffer_maxsize=BUFFERED_RECORDS,
-            stream_wait_empty=False,
-            key_serializer="raw",
-            value_serializer="raw",
-            table_standby_replicas=0,
-            topic_allow_declare=False,
-            topic_disable_leader=True,
-            web_enabled=False,
-            TableManager=_Tables,
-        )
-        self.boot_strategy.enable_kafka_producer = False
-        self.input = self.topic(topic, acks=False)
-        self.partitions: set[int] = set()
-        """Those assigned at the end of the last rebalance."""
-        self.assigned_at = time.monotonic()
-        self.closing = False
-        self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._spawned: set[asyncio.Task[None]] = set()
-        self._on_assigned: Callable[[], Awaitable[None]] | None = None
-        self.on_partitions_assigned.connect(self._note_assignment)
-
-    def launch(self) -> None:
-        async def run() -> None:
-            await self.start()
-            await self.wait_until_stopped()
-            if self.crash_reason:
-                raise self.crash_reason
-
-        self.spawn(run())
-
-    def leave(self) -> asyncio.Task[None]:
-        """Stop, and leave the group, so that it need not wait for the session to time out."""
-        return asyncio.create_task(self.stop())
-
-    def add_agent(self, name: str, channel: Any, agent: Callable[[Any], Awaitable[None]]) -> None:
-        async def guarded(stream: Any) -> None:
-            await self._guard(agent(stream))
-
-        self.agent(channel, name=name)(guarded)
-
-    def spawn(self, work: Awaitable[None]) -> None:
-        task = asyncio.create_task(self._guard(work))
-        self._spawned.add(task)
-        task.add_done_callback(self._spawned.discard)
-
-    def when_assigned(self, callback: Callable[[], Awaitable[None]]) -> None:
-        """Call it after each rebalance, once tables are restored. It must call `read_from`."""
-        self._on_assigned = callback
-
-    async def read_from(self, offsets: Mapping[int, int], generation: int) -> None:
-        """Let records flow from these offsets, unless another rebalance has begun."""
-        starts = {self._tp(partition): offset for partition, offset in offsets.items()}
-        if self.is_in(generation):
-            try:
-                await self.consumer.seek_wait(starts)
-            except (KafkaError, AssertionError):
-                if self.is_in(generation):
-                    raise
-        if self.is_in(generation):
-            self._own_consumer.let_flow(starts)
-
-    def is_in(self, generation: int) -> bool:
-        return not self.rebalancing and generation == self.rebalancing_count
-
-    async def spans(self) -> dict[int, range]:
-        """The offsets that each assigned partition holds."""
-        tps = list(map(self._tp, sorted(self.partitions)))
-        starts = await self.consumer.earliest_offsets(*tps)
-        ends = await self.consumer.highwaters(*tps)
-        return {tp.partition: range(starts[tp], ends[tp]) for tp in tps}
-
-    async def committed_offsets(self) -> dict[int, int | None]:
-        return {p: await self._own_consumer.stored(self._tp(p)) for p in sorted(self.partitions)}
-
-    def end_of(self, partition: int) -> int:
-        """The partition's end at the last fetch, or 0 if it is not known."""
-        with suppress(KafkaError, AssertionError):
-            return self.consumer.highwater(self._tp(partition)) or 0
-        return 0
-
-    async def commit_offsets(self, offsets: Mapping[int, int]) -> None:
-        """A commit that fails only means work that may be done again."""
-        topic = self.input.get_topic_name()
-        with suppress(KafkaError):
-            await self._own_consumer.store(
-                {TopicPartition(topic, p): at for p, at in offsets.items()}
-            )
-
-    def on_rebalance_end(self) -> None:
-        super().on_rebalance_end()
-        self.partitions = {tp.partition for tp in self.consumer.assignment()}
-        assert self._on_assigned
-        self.spawn(self._on_assigned())
-
-    async def _note_assignment(self, *_: object, **__: object) -> None:
-        self.assigned_at = time.monotonic()
-
-    async def _guard(self, work: Awaitable[None]) -> None:
-        """Faust would log the exception, and go on with the next record."""
-        try:
-            await work
-        except Exception as error:
-            self.closing = True
-            if isinstance(error, KafkaError):
-                error = BrokerError(f"Kafka failed in group {self.conf.id}: {error}")
-            if not self.failure.done():
-                self.failure.set_exception(error)
-
-    @property
-    def _own_consumer(self) -> "_Consumer":
-        return cast(_Consumer, self.consumer)
-
-    def _tp(self, partition: int) -> TP:
-        return TP(self.input.get_topic_name(), partition)
-
-    def _new_transport(self) -> Any:
-        return _Transport(self.conf.broker_consumer, self)
-
-    def _create_directories(self) -> None:
-        """Nothing is kept on disk."""
-
-
-class Feed(faust.Channel[Any]):
-    """Gives an agent the values of a generator. Unlike a queue, a rebalance leaves it alone."""
-
-    def __init__(self, app: App, generator: Callable[[], AsyncIterator[Any]]) -> None:
-        super().__init__(app)
-        self._values = generator()
-        self.ended = asyncio.Event()
-
-    def clone(self, **_: Any) -> "Feed":
-        return self
-
-    async def __anext__(self) -> Any:
-        async for value in self._values:
-            return value
-        self.ended.set()
-        return await asyncio.Future()
-
-
-class StateTable(faust.Table[bytes, bytes]):
-    """A table whose changes can be confirmed, and made from any thread. Keys start `PARTITION/`."""
-
-    logger = _FAUST_LOG
-
-    def __init__(self, app: App, topic: str, writer: Writer, on_progress: Callable[[], None]):
-        async def note_progress(_: object) -> None:
-            on_progress()
-
-        super().__init__(
-            app,
-            name="state",
-            beacon=app.tables.beacon,
-            key_type=bytes,
-            value_type=bytes,
-            changelog_topic=app.topic(topic, acks=False, allow_empty=True),
-            on_changelog_event=note_progress,
-            recovery_buffer_size=16,
-        )
-        self._topic = topic
-        self._writer = writer
-        app.tables.add(self)
-
-    def on_key_set(self, key: bytes, value: bytes | None) -> None:
-        self._writer.send(self._topic, int(key.partition(b"/")[0]), key, value)
-
-    def on_key_del(self, key: bytes) -> None:
-        self.on_key_set(key, None)
-
-    def apply_changelog_batch(self, batch: Iterable[faust.EventT[Any]]) -> None:
-        """Unlike Faust's store, keep no trace of the keys that were deleted."""
-        for record in (event.message for event in batch):
-            if record.value is None:
-                self.data.pop(record.key, None)
-            elif record.key:
-                self.data[record.key] = record.value
-
-    def keep_only(self, partitions: set[int]) -> None:
-        prefixes = tuple(b"%d/" % partition for partition in partitions)
-        for key in [key for key in self.data if not key.startswith(prefixes)]:
-            del self.data[key]
-
-
-class _Tables(TableManager):
-    logger = _FAUST_LOG
+class Tables(TableManager):
+    logger = FAUST_LOG
 
     async def sleep(self, *_: Any, **__: Any) -> None:
         """Faust waits a second at its start for tables that are declared late. None is."""
 
 
 class _ConsumerThread(stock.AIOKafkaConsumerThread):
-    logger = _FAUST_LOG
+    logger = FAUST_LOG
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
@@ -248,13 +32,13 @@ class _ConsumerThread(stock.AIOKafkaConsumerThread):
         return consumer
 
 
-class _Consumer(stock.Consumer):
+class Consumer(stock.Consumer):
     """Input partitions stay paused after a rebalance until they are given their offsets.
 
     Faust resumes them before it seeks and empties its queues afterwards, which can drop records.
     """
 
-    logger = _FAUST_LOG
+    logger = FAUST_LOG
 
     def resume_partitions(self, tps: Iterable[TP]) -> None:
         super().resume_partitions(set(filter(self._is_changelog_tp, tps)))
@@ -263,7 +47,7 @@ class _Consumer(stock.Consumer):
         super().resume_partitions(set(tps))
 
     async def perform_seek(self) -> None:
-        pass
+        """The committed offsets do not say where to go on."""
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue holds back the fetcher as it is. Faust would also pause for a second."""
@@ -287,5 +71,5 @@ class _Consumer(stock.Consumer):
         return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
 
-class _Transport(stock.Transport):
-    Consumer = _Consumer
+class Transport(stock.Transport):
+    Consumer = Consumer

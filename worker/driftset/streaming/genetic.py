@@ -7,9 +7,9 @@ from typing import Any
 from driftset.genetic.search import run_job
 from driftset.results import wire
 from driftset.streaming import codec, metrics
+from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import Origin
-from driftset.streaming.driver import App
 from driftset.streaming.jobs import JobQueue, Order
 from driftset.streaming.records import Writer
 from driftset.streaming.watchdog import Watchdog

@@ -14,11 +14,11 @@ from driftset.baskets.decoded import Decoded
 from driftset.baskets.records import RecordDecoder, RegistryUnavailable
 from driftset.kafka.names import partition_of
 from driftset.streaming import metrics
+from driftset.streaming.app import App, Feed
 from driftset.streaming.codec import MAX_RECORD_BYTES
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
 from driftset.streaming.dead_letters import DeadLetters, Letter
-from driftset.streaming.driver import App, Feed
 from driftset.streaming.merge import Records
 from driftset.streaming.pack import Pack
 from driftset.streaming.records import Writer

@@ -4,18 +4,20 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from faust.types import Message
 
 from driftset.errors import BrokerError
 from driftset.streaming import metrics
+from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import WAY_OUT, Origin
-from driftset.streaming.driver import App, StateTable
 from driftset.streaming.loss import report_loss
 from driftset.streaming.partition import Partition
 from driftset.streaming.records import Writer, live_keys
+from driftset.streaming.table import StateTable
 from driftset.streaming.watchdog import Watchdog
 
 GULP_BYTES = 12_000_000
@@ -23,6 +25,8 @@ TICK = 0.02  # seconds
 REPORT_EVERY = 1  # seconds
 SNAPSHOT_SHARE = 0.2  # of the time, while packs keep coming
 QUIET_AFTER = 0.25  # seconds without work
+
+Outcome = TypeVar("Outcome")
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +77,7 @@ class Miner:
                         await self._work(self._take, fresh)
                 gulp = []
 
-    async def _work(self, step: Any, *arguments: Any) -> Any:
+    async def _work(self, step: Callable[..., Outcome], *arguments: object) -> Outcome:
         try:
             return await asyncio.to_thread(step, *arguments)
         except Exception:

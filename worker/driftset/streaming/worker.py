@@ -19,9 +19,9 @@ from driftset.kafka.connection import check_reachable
 from driftset.kafka.embedded import is_embedded
 from driftset.mining import rules
 from driftset.settings.observability import HttpSettings
+from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
-from driftset.streaming.driver import App
 from driftset.streaming.genetic import Searcher
 from driftset.streaming.health import HealthServer
 from driftset.streaming.intake import Intake
