@@ -225,3 +225,14 @@ def test_each_settled_concept_of_the_papers_set_up_is_found_whole(detector, spel
     for job in jobs:
         found = counts(run_job(job, mining, GeneticSettings()))
         assert found == wanted(stream[job.start : job.end], 13) != {}
+
+
+def test_a_search_at_a_drift_is_a_first_look_unless_a_budget_is_given():
+    everything = set("abcdefghijklmno")  # every subset is closed
+    job = Job("all", 1, "drift", "id", 0, Batch.of([everything - {i} for i in everything]), None)
+    first_look = run_job(job, MiningSettings(), GeneticSettings())
+    given = run_job(job, MiningSettings(), GeneticSettings(evaluations=10_000_000))
+    settled = run_job(replace(job, trigger="settled"), MiningSettings(), GeneticSettings())
+    assert first_look.stopped == "budget"
+    assert counts(first_look).items() < counts(given).items()
+    assert len(given.itemsets) == len(settled.itemsets) == 2**15 - 2 * 16

@@ -96,16 +96,17 @@ def run_job(
 
     maps = bitmaps_of(job.baskets, names, COVERS)
     before = bitmaps_of(job.before or _NO_BASKETS, names, COVERS)
+    budget = _budget(job, genetic)
     # Room for more than a result holds, so that the search has a choice of the most changed.
-    capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), genetic.evaluations) + len(names)
+    capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
     capacity = min(capacity, 2 ** len(names))
     state = new_evolution(maps, before, min_count, capacity, seed, genetic)
     outcome, spent = PAUSED, 0
-    while outcome == PAUSED and spent < genetic.evaluations:
+    while outcome == PAUSED and spent < budget:
         if cancelled():
             return None
-        spent = min(spent + _EVALUATIONS_PER_CHECK, genetic.evaluations)
-        outcome = breed(state, spent, genetic.generations or genetic.evaluations)
+        spent = min(spent + _EVALUATIONS_PER_CHECK, budget)
+        outcome = breed(state, spent, genetic.generations or budget)
 
     report = Report(state, names, mining)
     return replace(
@@ -115,6 +116,13 @@ def run_job(
         itemsets=report.itemsets(),
         rules=report.rules() if mining.rules else Rules(),
     )
+
+
+def _budget(job: Job, genetic: GeneticSettings) -> int:
+    """A search at a drift is a first look. Its few baskets hold a great many chance itemsets."""
+    if job.trigger == "drift" and "evaluations" not in genetic.model_fields_set:
+        return min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
+    return genetic.evaluations
 
 
 def least_count(job: Job, mining: MiningSettings) -> int:
@@ -130,5 +138,6 @@ def least_count(job: Job, mining: MiningSettings) -> int:
 
 def compile_kernels() -> None:
     """Run a small job through every kernel, so that a worker never compiles under load."""
-    job = Job("all", 1, "filled", None, 0, Batch.of([["a", "b"], ["a", "b"]]), None)
+    baskets = Batch.of([["a", "b"], ["a", "b"]])
+    job = Job("all", 1, "settled", None, 0, baskets, baskets)
     run_job(job, MiningSettings(rules=True), GeneticSettings())
