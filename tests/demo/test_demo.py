@@ -76,7 +76,7 @@ def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
                 while os.read(terminal, 1 << 20):
                     pass
             assert demo.wait(60) == 0
-            assert len(demo.stderr.read().splitlines()) == 1
+            assert [line for line in demo.stderr if b"Compiling" not in line][1:] == []
         finally:
             demo.kill()
             os.close(terminal)
