@@ -55,6 +55,20 @@ def _numbered(values: Iterable[Any], size: int) -> tuple[list[Any], Int32s]:
     return list(index), codes
 
 
+def distinct_values(cells: Sequence[Any]) -> tuple[list[Any], Int32s]:
+    """The distinct ones among raw values, which must be hashable, and each cell's index."""
+    values, codes = _numbered(cells, len(cells))
+    # As keys, True and 1 are one value, and so are False and 0. As items they differ.
+    for number in {0, 1}.intersection(values):
+        code = values.index(number)
+        values[code] = int(number)
+        places = np.flatnonzero(codes == code).tolist()
+        if booleans := [at for at in places if isinstance(cells[at], (bool, np.bool_))]:
+            codes[booleans] = len(values)
+            values.append(bool(number))
+    return values, codes
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Batch:
     """Basket `i` holds `names[code]` for each code in `codes[offsets[i]:offsets[i + 1]]`.
@@ -72,15 +86,11 @@ class Batch:
     def of(cls, baskets: Sequence[Collection[object]], times: Int64s | None = None) -> Self:
         """Encode baskets of raw values, cleaning each distinct value once."""
         offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-        size = int(offsets[-1])
+        cells = list(chain.from_iterable(baskets))
         try:
-            values, codes = _numbered(chain.from_iterable(baskets), size)
-            # As keys, True and 1 are one value, and so are False and 0.
-            ambiguous = 0 in values or 1 in values
-        except TypeError:
-            ambiguous = True
-        if ambiguous:
-            values, codes = _numbered(map(item_name, chain.from_iterable(baskets)), size)
+            values, codes = distinct_values(cells)
+        except TypeError:  # some value is unhashable, and `item_name` says which
+            values, codes = distinct_values(list(map(item_name, cells)))
         return cls(values, codes, offsets, times).renamed(list(map(item_name, values)))
 
     @classmethod
