@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets import text
+from driftset.baskets import grouping, tables, text
 from driftset.baskets.export import file_records
 from driftset.baskets.files import read_file
 from driftset.baskets.records import RecordDecoder
@@ -68,6 +68,7 @@ LINES = "whole milk,007,NA\nNA\nrye,007\n"
         "# exported today, by hand\n\n" + LINES,
         '"whole milk", "007", "NA"  \n\n  \n,,\nNA,,\nrye,007,\n',
         gzip.compress(LINES.encode()),
+        '"whole milk" 007 "NA"\nNA\nrye  007 \n',
         '["whole milk", "007", "NA"]\n\n{"items": ["NA"]}\n["rye", "007"]',
     ],
 )
@@ -86,6 +87,64 @@ def test_an_unclear_delimiter_is_asked_for(baskets):
     with pytest.raises(InputError, match="give --delimiter"):
         baskets("milk 1,5%;rye\n")
     assert baskets("milk 1,5%;rye\n", delimiter=";") == [{"milk 1,5%", "rye"}]
+
+
+def test_a_delimiter_may_show_late(baskets):
+    assert baskets("a\n" * 300 + "a;b\n")[-1] == {"a", "b"}
+
+
+def test_lines_of_one_cell_are_not_taken_for_single_items(baskets):
+    expected = [{"a", "b"}, {"b", "c"}]
+    for content, option in [("a b\nb c\n", {"format": "words"}), ('"a,b"\n"b,c"', {"split": ","})]:
+        with pytest.raises(InputError, match="each line is one cell"):
+            baskets(content, "data.csv")
+        assert baskets(content, "data.csv", **option) == expected
+    assert baskets("a b\nb c\n", "data.csv", delimiter=",") == [{"a b"}, {"b c"}]
+
+
+@pytest.mark.parametrize(
+    ("title", "body"),
+    [
+        ("Sales report, March\n\n", "a,b\nb\n"),
+        ("Sales report,,\n,,\n", "a,b,\nb,,\n"),
+        ("Item 1,Item 2,Item 3\n", "a,b\nb\n"),
+        ("0,1,2\n", "a,b,\nb,,\n"),
+        ("Sales in March 2026\n", "1 2\n2\n"),
+    ],
+)
+def test_a_title_is_not_read_as_a_basket(baskets, title, body):
+    clean = baskets(body * 2)
+    with pytest.raises(InputError, match=r"line 1: .* looks like a title"):
+        baskets(title + body * 2)
+    assert baskets(title + body * 2, header=True) == clean
+    assert baskets(title + body * 2, header=False)[1:] == clean
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["a,b\n\nb\nc\nc\nc\n", "a\n\nb\n\nc\n\nd\n\ne\n", "0 1 2\n3 4\n5\n6\n7\n", "007,NA\n" * 20],
+)
+def test_baskets_are_not_taken_for_a_title_or_a_table(baskets, content, caplog):
+    assert len(baskets(content)) == len([line for line in content.split("\n") if line])
+    assert not caplog.records
+
+
+def test_a_first_line_that_may_be_a_title_gets_a_warning(baskets, caplog):
+    content = "Sales report\n" + "a,b\nb\n" * 10
+    assert baskets(content) == baskets(content, header=False)
+    [warning] = caplog.messages
+    assert "Line 1 ('Sales report')" in warning
+
+
+def test_a_path_that_never_gives_an_item_gets_a_warning(baskets, caplog):
+    orders = '{"a": 1, "lines": [{"sku": "x", "n": 1}]}\n' * 3
+    baskets(orders, fields=["a"], items="lines[?n > `0`].sku")
+    assert caplog.messages == []
+    baskets(orders, fields=["a,typo"], items="lines[?n > `0`].skew")
+    assert [message.split(" gave no item")[0] for message in caplog.messages] == [
+        "'lines[?n > `0`].skew'",
+        "'typo'",
+    ]
 
 
 def test_other_encodings_are_named_not_guessed(baskets):
@@ -134,6 +193,20 @@ def test_without_times_baskets_stand_in_the_order_of_their_first_rows(baskets):
     assert baskets(table, basket=["who,day"], items="what") == [{"a", "e"}, {"b"}, {"c"}, {"d"}]
 
 
+@pytest.mark.parametrize("name", ["data", "data.dat"])
+def test_whitespace_may_separate_a_tables_cells(baskets, name):
+    table = 'id  items\n1 a\n1\tb \n2 "c d"\n'
+    assert baskets(table, name, basket=["id"]) == [{"a", "b"}, {"c d"}]
+
+
+def test_rows_of_a_basket_may_lie_far_apart(read, monkeypatch):
+    expected = read(TABLE, **BY_ORDER)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 8)
+    monkeypatch.setattr(grouping, "_BASKETS_AT_ONCE", 1)
+    header, *rows = TABLE.splitlines(keepends=True)
+    assert read(header + "".join(reversed(rows)), **BY_ORDER) == expected
+
+
 def test_streams_may_use_the_same_basket_ids(baskets):
     table = "id,items,shop\n1,a,north\n1,b,south\n"
     assert baskets(table, basket=["id"], stream="shop") == [{"a"}, {"b"}]
@@ -142,6 +215,9 @@ def test_streams_may_use_the_same_basket_ids(baskets):
 def test_a_row_can_be_a_basket(baskets):
     table = 'id,cart,level\n1,"a, b",warn\n2,c\n'
     assert baskets(table, items="cart", split=",") == [{"a", "b"}, {"c"}]
+    lists = """id,cart\n1,"['a, b', ""kid's""]"\n2,"[7, 8]"\n3,[]\n4,[new] tea\n"""
+    expected = [{"a, b", "kid's"}, {"7", "8"}, set(), {"[new] tea"}]
+    assert baskets(lists, items="cart", split=",") == expected
     assert baskets(table, fields=["id,level"]) == [{"id=1", "level=warn"}, {"id=2"}]
 
 
@@ -151,6 +227,8 @@ def test_a_row_can_be_a_basket(baskets):
         "Member,Date,Item\n18,21-07-2015,fruit\n25,05-01-2015,milk\n",
         "Report\n\nMember;Date;Item\n18;21-07-2015;fruit\n25;05-01-2015;milk\n",
         "Member,Date,Item\n" + "ann,monday,fruit\nbo,monday,milk\n" * 5,
+        "Member Date Item\n18 21-07-2015 fruit\n25 05-01-2015 milk\n",
+        "Member,Date,Item\n" + "18,21-07-2015,fruit\n" * 20 + "25,05-01-2015,rye, dark\nTotal,21\n",
     ],
 )
 def test_a_table_is_not_read_as_baskets(baskets, table):
@@ -170,13 +248,17 @@ def test_the_user_can_say_whether_there_is_a_header(baskets):
         ('["a"]\n\n{"item": 1}\n', {}, "data, line 3: no array 'items'.*found are 'item'"),
         ('["a"]\n["b"\n', {}, "line 2: not JSON"),
         ('[\n  ["a"]\n]\n', {}, "line 1: JSON Lines has a whole record on each line"),
+        ('[{"items": ["a"]}]', {}, "line 1: JSON Lines has a whole record on each line"),
+        ("".join(f"{n // 2},a\n" for n in range(20)), {}, "a table without column names"),
+        ("id,cart\n1,a;b\n", {"split": ";"}, "line 1: .* to --split with --items"),
+        ("id,items\n1,a\n1.23457E+11,b\n", {"basket": ["id"]}, "line 3: .* has rounded"),
         ('a,"b\nc"\nd,"e\nf\n', {}, "line 3: a quote is opened and never closed"),
         ('a,b\n"c"d,e\n', {}, "line 2: a quote is misplaced"),
         ("a\n" + " ".join(map(str, range(10_001))), {}, "line 2: a basket has 10,001 items"),
         ("a\n" + "b " * 2_100_000, {}, "line 2: longer than the limit"),
         (b"a\nb\n\xff\n", {}, "line 3: not utf-8 text"),
         (gzip.compress(b"a b\n" * 99)[:-9], {}, "damaged or cut short"),
-        (b"PK\x03\x04", {}, "save it as CSV"),
+        (b"PK\x03\x04\x14\x00\x06\x00", {}, "save it as CSV"),
         (TABLE, BY_ORDER | {"items": "sku"}, "no column 'sku'; the columns are 'Order', 'Product'"),
         (TABLE, {"basket": ["Order"]}, "name the column of items with --items"),
         (TABLE, {"items": "Product"}, "--basket"),
@@ -202,6 +284,8 @@ def test_options_that_a_file_cannot_meet(read, tmp_path):
         read("a\n", timed=True)
     with pytest.raises(SettingsError, match="no Kafka keys"):
         read("a\n", stream="@key")
+    with pytest.raises(InputError, match="--split"):
+        read('{"items": "a,b"}\n', items="items", split=",")
     with pytest.raises(InputError, match="missing: No such file"):
         next(read_file(tmp_path / "missing", InputSettings(), FileSettings(), timed=False))
 
@@ -217,17 +301,32 @@ def test_a_delimiter_that_shows_too_late_is_an_error_not_a_misreading(baskets, m
         baskets("whole milk\nrye,tea\n")
 
 
-def test_memory_does_not_follow_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4_096)
-    path = tmp_path / "long.csv"
-    path.write_text("".join(f"{n:0100},b\n" for n in range(20_000)))
+def count_and_peak_bytes(path, files):
     tracemalloc.start()
-    pieces = read_file(path, InputSettings(), FileSettings(), timed=False)
+    pieces = read_file(path, InputSettings(), files, timed=False)
     count = sum(len(decoded.baskets) for decoded in pieces)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    return count, peak
+
+
+def test_memory_does_not_follow_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4_096)
+    path = tmp_path / "long.csv"
+    path.write_text("".join(f"a{n:0100},b\n" for n in range(20_000)))
+    count, peak = count_and_peak_bytes(path, FileSettings())
     assert count == 20_000
     assert peak < path.stat().st_size / 4
+
+
+def test_an_item_a_row_takes_a_few_bytes_a_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4_096)
+    monkeypatch.setattr(grouping, "_BASKETS_AT_ONCE", 100)
+    path = tmp_path / "long.csv"
+    path.write_text("id,items\n" + "".join(f"{n % 2_000},{n % 97}\n" for n in range(50_000)))
+    count, peak = count_and_peak_bytes(path, FileSettings(basket=["id"]))
+    assert count == 2_000
+    assert peak < 40 * 50_000
 
 
 def test_exported_records_give_the_worker_the_files_baskets(read, tmp_path):
@@ -268,6 +367,34 @@ def test_what_a_csv_writer_wrote_is_read_back_in_blocks_of_any_size(
     assert baskets(content.getvalue(), basket=["id"]) == list(expected.values())
 
 
+@seeded
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                ["a", "b", " x", "", " ", '"y,z"', '"y""z"', ' "y"', 'y"', '"', "Total"]
+            ),
+            min_size=2,
+            max_size=3,
+        ),
+        max_size=4,
+    ),
+    st.sampled_from(["a", "b", "a,b"]),
+)
+def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, fields):
+    def outcome():
+        try:
+            return baskets("a,b\n" + "\n".join(map(",".join, rows)), fields=[fields])
+        except InputError as error:
+            return str(error)
+
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4)
+    with monkeypatch.context() as patch:
+        patch.setattr(tables, "regular_columns", lambda *_: None)
+        expected = outcome()
+    assert outcome() == expected
+
+
 fragments = st.sampled_from(
     [b"a,b\n", b"1,2\n", b'{"a": 1, "b": [2]}\n', b"sep=", b"# ", b"Total", b"\x1f\x8b"]
     + [bytes([byte]) for byte in b'ab1,; \t\r\n"[]{}']
@@ -281,6 +408,7 @@ fragments = st.sampled_from(
         [
             {},
             {"format": "csv", "header": True},
+            {"split": ","},
             {"fields": ["a,b"], "time": "a"},
             {"items": "a", "split": " ", "stream": "b"},
             {"basket": ["a"], "items": "b", "time": "a"},

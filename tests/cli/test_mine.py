@@ -32,6 +32,12 @@ def test_the_papers_example(run):
     assert notes == ""
 
 
+@pytest.mark.parametrize(("flag", "baskets"), [("--header", 2), ("--no-header", 3)])
+def test_the_flags_that_a_refused_table_names_exist(run, flag, baskets):
+    [snapshot], _ = run("first,second\n1,2\n3,4\n", flag)
+    assert snapshot["baskets"] == baskets
+
+
 @pytest.mark.parametrize(("baskets", "positions"), [(0, [0]), (4, [2, 4]), (5, [2, 4, 5])])
 def test_the_last_snapshot_comes_exactly_once(run, baskets, positions):
     messages, _ = run("a\n" * baskets, "--every=2")

@@ -1,7 +1,6 @@
 """From columns to baskets: what topics and all kinds of file share."""
 
 import fnmatch
-import logging
 import re
 import time
 from dataclasses import replace
@@ -9,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from driftset.baskets import times as clock
+from driftset.baskets.advice import Adviser
 from driftset.baskets.columns import (
     ABSENT,
     Column,
@@ -18,7 +18,7 @@ from driftset.baskets.columns import (
     labels,
     listed,
     mended,
-    merged,
+    one_each,
     reject_holders,
 )
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
@@ -26,13 +26,8 @@ from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
 from driftset.batch import Batch, Int64s
 from driftset.settings.input import InputSettings
 
-log = logging.getLogger(__name__)
-
 DEFAULT_ITEMS = ""
 """The path under which rows give their items when no option says where they are."""
-
-_SAMPLE_VALUES = 1_000
-_NEARLY_ALL = 0.9
 
 
 def item_paths(settings: InputSettings) -> list[str]:
@@ -47,7 +42,7 @@ class BasketBuilder:
         self.timed = timed
         self.time_format = settings.time_format
         self._excluded = re.compile("|".join(map(fnmatch.translate, settings.exclude)))
-        self._samples: dict[str, list[str]] = {field: [] for field in settings.fields}
+        self.adviser = Adviser(settings.items, settings.fields)
 
     def build(self, rows: Rows, timestamps: Int64s | None = None) -> Decoded:
         """A basket for each row that is good."""
@@ -63,14 +58,17 @@ class BasketBuilder:
         paths = item_paths(self.settings)
         columns = [rows.column(path) for path in paths]
         parts = [encode(column, rows.rejected) for column in columns]
-        if self.settings.items or not self.settings.fields:
-            wanted = f"items at {paths[0]!r}" if paths[0] else "array 'items' (see --items)"
-            _reject_absent(rows, columns[:1], parts[0], wanted)
-        first_field = len(parts) - len(self.settings.fields)
-        parts[first_field:] = map(self._field_items, self.settings.fields, parts[first_field:])
+        for path, part in zip(paths, parts, strict=True):
+            self.adviser.see(path, part)
+        fields = self.settings.fields
+        first_field = len(paths) - len(fields)
+        parts[first_field:] = map(_field_items, fields, parts[first_field:])
         baskets = _side_by_side(parts)
         if first_field == 0:
             _reject_absent(rows, columns, baskets, f"field among {listed(paths)}")
+        else:
+            wanted = f"items at {paths[0]!r}" if paths[0] else "array 'items' (see --items)"
+            _reject_absent(rows, columns[:1], parts[0], wanted)
         if self.settings.exclude:
             excluded = self._excluded.match
             return baskets.renamed(["" if excluded(name) else name for name in baskets.names])
@@ -104,26 +102,12 @@ class BasketBuilder:
             self._reject_future(baskets.times, rejected)
         rows = np.arange(len(baskets))
         if streams is None:
-            streams = Batch(
-                [DEFAULT_STREAM], np.zeros(len(rows), np.int32), np.arange(len(rows) + 1)
-            )
+            streams = one_each([DEFAULT_STREAM], np.zeros(len(rows), np.int32))
         if rejected:
             rows = np.delete(rows, list(rejected))
             baskets, streams = baskets.take(rows).compact(), streams.take(rows)
         streams = streams.compact()
         return Decoded(baskets, list(streams.names), streams.codes, rows, sorted(rejected.items()))
-
-    def _field_items(self, field: str, values: Batch) -> Batch:
-        sample = self._samples[field]
-        if (wanted := _SAMPLE_VALUES - len(sample)) > 0:
-            sample += (values.names[code] for code in values.codes[:wanted])
-            if len(sample) == _SAMPLE_VALUES and len(set(sample)) >= _NEARLY_ALL * len(sample):
-                log.warning(
-                    "Nearly all values of the field %r are distinct, so it will be in no frequent "
-                    "itemset and only costs memory: leave it out of --fields",
-                    field,
-                )
-        return replace(values, names=[f"{field}={name}" for name in values.names])
 
     def _kafka_times(self, timestamps: Int64s, rejected: Rejected) -> Int64s:
         usable = (timestamps >= 0) & (timestamps <= clock.LATEST)
@@ -139,6 +123,10 @@ class BasketBuilder:
         for row in np.flatnonzero(times > horizon).tolist():
             when = clock.format_time(int(times[row]))
             rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")
+
+
+def _field_items(field: str, values: Batch) -> Batch:
+    return replace(values, names=[f"{field}={name}" for name in values.names])
 
 
 def _reject_absent(rows: Rows, columns: list[Column], found: Batch, wanted: str) -> None:
@@ -160,4 +148,5 @@ def _side_by_side(parts: list[Batch]) -> Batch:
         return parts[0]
     cells = len(parts) * len(parts[0])
     order = np.arange(cells).reshape(len(parts), -1).T.ravel()
-    return merged(Batch.join(parts), order, np.arange(0, cells + 1, len(parts)))
+    interleaved = Batch.join(parts).take(order)
+    return replace(interleaved, offsets=interleaved.offsets[:: len(parts)].copy())

@@ -4,17 +4,16 @@ A bad value rejects its own row and leaves a harmless stand-in, so the columns s
 """
 
 import gc
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
 from driftset.baskets.limits import MAX_ITEM_CHARS
-from driftset.batch import Batch, Int32s, Int64s, item_name, offsets_of
+from driftset.batch import Batch, Int32s, distinct_values, item_name, offsets_of
 from driftset.errors import InputError
 
 Result = TypeVar("Result")
@@ -81,26 +80,16 @@ def encode(column: Column, rejected: Rejected) -> Batch:
     else:
         cells, offsets = column, np.arange(len(column) + 1)
 
-    values, codes = _distinct(cells)
+    try:
+        values, codes = distinct_values(cells)
+    except TypeError:
+        values, codes = distinct_values(
+            [_Nested(c) if not isinstance(c, Hashable) else c for c in cells]
+        )
     batch = Batch(values, codes, offsets)
     names, faults = _names(values)
     reject_holders(batch, faults, rejected)
     return batch.renamed(names)
-
-
-def _distinct(cells: Column) -> tuple[Column, Int32s]:
-    index: defaultdict[Any, int] = defaultdict(count().__next__)
-    found = mended(map(index.__getitem__, cells), lambda at, _: index[_Nested(cells[at])])
-    codes = np.fromiter(found, np.int32, len(found))
-    values = list(index)
-    # As keys, True and 1 are one value, and so are False and 0.
-    for number in index.keys() & {0, 1}:
-        values[index[number]] = int(number)
-        places = np.flatnonzero(codes == index[number]).tolist()
-        if booleans := [at for at in places if type(cells[at]) is bool]:
-            codes[booleans] = len(values)
-            values.append(bool(number))
-    return values, codes
 
 
 @dataclass(eq=False)
@@ -164,13 +153,12 @@ def labels(rows: Rows, path: str, option: str) -> Batch:
         rows.reject_lacking(row, f"single value at {path!r} for {option}")
     codes = np.zeros(len(batch), np.int32)
     codes[single] = batch.codes[batch.offsets[:-1][single]]
-    return Batch(batch.names or [""], codes, np.arange(len(batch) + 1))
+    return one_each(batch.names or [""], codes)
 
 
-def merged(batch: Batch, order: Int64s, bounds: Int64s) -> Batch:
-    """Basket `i` is the union of the baskets `order[bounds[i]:bounds[i + 1]]`."""
-    ordered = batch.take(order)
-    return replace(ordered, offsets=ordered.offsets[bounds])
+def one_each(names: Sequence[str], codes: Int32s) -> Batch:
+    """Row `i` holds only `names[codes[i]]`."""
+    return Batch(names, codes, np.arange(len(codes) + 1))
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

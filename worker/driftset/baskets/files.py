@@ -14,7 +14,15 @@ from driftset.baskets.limits import too_many_streams
 from driftset.baskets.lines import read_lines
 from driftset.baskets.records import RecordParser
 from driftset.baskets.tables import read_table
-from driftset.baskets.text import Block, Chunk, LineError, OnProgress, read_blocks, refuse_first
+from driftset.baskets.text import (
+    Block,
+    Chunk,
+    LineError,
+    LineNumbers,
+    OnProgress,
+    read_blocks,
+    refuse_first,
+)
 from driftset.baskets.times import form_shown_by, may_be_spreadsheet_date
 from driftset.batch import Batch, Int64s
 from driftset.errors import InputError, SettingsError
@@ -22,6 +30,11 @@ from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
 _SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel reads and writes
 _PREAMBLE = re.compile(r'(?:(?:[^\S\n]*|"?# .*|"?sep=[^"\n]"?)\n)*+')
+_NESTED_ARRAY = re.compile(r"\s*\[\s*[\[{]")
+_NOT_JSON_LINES = (
+    "JSON Lines has a whole record on each line: `jq -c .` writes indented records that way, "
+    "and `jq -c '.[]'` an array of records"
+)
 
 
 def read_file(
@@ -70,11 +83,7 @@ class File:
     def json_lines(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
         """The lines that are not blank, with their numbers."""
         if self._head.text.partition("\n")[0].strip() in ("[", "{"):
-            raise LineError(
-                self._head.first_line,
-                "JSON Lines has a whole record on each line: `jq -c .` writes indented records "
-                "that way, and `jq -c '.[]'` an array of records",
-            )
+            raise LineError(self._head.first_line, _NOT_JSON_LINES)
         for block in chain([self._head], self._rest):
             values = list(map(bytes.strip, block.text.encode(errors="replace").split(b"\n")))
             numbers = range(block.first_line, block.first_line + len(values))
@@ -84,26 +93,28 @@ class File:
         if not self._head.text:
             return
         builder = _FileBuilder(settings, timed=timed)
-        chunks = self._chunks(settings)
+        pieces = self._pieces(settings, builder)
         streams: set[str] = set()
         while True:
             with collector_paused():
-                built = self._build_next(chunks, builder)
-            if built is None:
-                return
-            decoded, lines = built
+                piece = next(pieces, None)
+            if piece is None:
+                break
+            decoded, lines = piece
             refuse_first(dict(decoded.rejected), lines)
             _admit_streams(decoded, lines, streams, settings.max_streams)
             if len(decoded.baskets):
                 yield decoded
+        builder.adviser.finish()
 
-    def _build_next(
-        self, chunks: Iterator[Chunk], builder: BasketBuilder
-    ) -> tuple[Decoded, Sequence[int] | Int64s] | None:
+    def _pieces(
+        self, settings: InputSettings, builder: BasketBuilder
+    ) -> Iterator[tuple[Decoded, LineNumbers]]:
+        chunks = self._chunks(settings)
         if self._files.basket:
-            return group_rows(chunks, self._files.basket, builder)
-        chunk = next(chunks, None)
-        return None if chunk is None else (builder.build(chunk.rows), chunk.lines)
+            yield from group_rows(chunks, self._files.basket, builder)
+        else:
+            yield from ((builder.build(chunk.rows), chunk.lines) for chunk in chunks)
 
     def _chunks(self, settings: InputSettings) -> Iterator[Chunk]:
         others = filter(None, (settings.stream, settings.time))
@@ -111,9 +122,15 @@ class File:
         if KAFKA_KEY in names:
             raise SettingsError(f"a file has no Kafka keys: name a field in place of {KAFKA_KEY}")
         if self.is_json:
+            if self._files.split:
+                raise InputError("--split is for the cells of a table: JSON needs an array")
+            if _NESTED_ARRAY.match(self._head.text) and not any(
+                name.startswith("[") for name in names
+            ):
+                raise LineError(self._head.first_line, _NOT_JSON_LINES)
             parser = RecordParser(settings, self._files.basket)
             return (Chunk(parser.parse(values), lines) for values, lines in self.json_lines())
-        if any(names) or self._files.split:
+        if any(names):
             return read_table(self._head, self._rest, names, settings, self._files)
         return read_lines(self._head, self._rest, self._files)
 
@@ -143,9 +160,7 @@ class _FileBuilder(BasketBuilder):
         return super().times(texts, rejected)
 
 
-def _admit_streams(
-    decoded: Decoded, lines: Sequence[int] | Int64s, known: set[str], max_streams: int
-) -> None:
+def _admit_streams(decoded: Decoded, lines: LineNumbers, known: set[str], max_streams: int) -> None:
     if len(known) + len(set(decoded.streams) - known) <= max_streams:
         known.update(decoded.streams)
         return

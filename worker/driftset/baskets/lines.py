@@ -5,60 +5,92 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from driftset.baskets.columns import Rows, listed
+from driftset.baskets.columns import Rows
 from driftset.baskets.delimited import (
     DELIMITERS,
     SAMPLE_ROWS,
+    WHITESPACE,
     Cells,
-    Row,
-    sample_rows,
-    split_cells,
-    split_words,
+    Splitter,
+    split_items,
 )
+from driftset.baskets.lookalikes import refuse_table, refuse_title, warn_of_title
 from driftset.baskets.text import Block, Chunk, LineError
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings
 
-_NUMBER_OR_DATE = re.compile(r"[\d\s.,:/TZ+-]*\d[\d\s.,:/TZ+-]*")
-_ENOUGH_ROWS = 10
+_QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+"')
+_SEVERAL_ITEMS = re.compile(r"\S[\s,;|]+\S")
 
 
 def read_lines(head: Block, rest: Iterator[Block], files: FileSettings) -> Iterator[Chunk]:
     delimiter = _delimiter(head.text, files)
-    blocks = chain([head], _same_delimiter(head, rest, delimiter, files))
-    pieces = split_cells(blocks, delimiter) if delimiter else map(split_words, blocks)
-    sample: list[Row] = []
-    for cells in pieces:
-        skip = 1 if files.header and not sample else 0
-        if len(sample) < SAMPLE_ROWS:
-            sample += cells.rows[:SAMPLE_ROWS]
-            if files.header is None and delimiter:
-                _refuse_table(sample)
-        yield _chunk(Cells(cells.rows[skip:], cells.lines[skip:]))
+    splitter = Splitter(delimiter)
+    sample = Cells([], [])
+    to_skip = int(files.header)
+    for block in chain([head], _same_delimiter(head, rest, delimiter, files)):
+        cells = splitter.split(block)
+        cells, to_skip = cells.after(to_skip), max(0, to_skip - len(cells.rows))
+        if files.split:
+            cells = _split_only_cell(cells, files.split)
+        if room := SAMPLE_ROWS - len(sample.rows):
+            sample = Cells(sample.rows + cells.rows[:room], [*sample.lines, *cells.lines[:room]])
+            _check_start(sample, delimiter, files)
+        yield _chunk(cells)
+    splitter.finish()
+    if files.header_unknown:
+        warn_of_title(sample)
 
 
 def _chunk(cells: Cells) -> Chunk:
     return Chunk(Rows(lambda _: cells.rows, lambda _: "the line is blank"), cells.lines)
 
 
-def _delimiter(text: str, files: FileSettings) -> str | None:
-    """The delimiter that splits the most lines, or None for whitespace."""
-    if files.delimiter or files.format == "words":
+def _check_start(sample: Cells, delimiter: str, files: FileSettings) -> None:
+    if files.header_unknown and not files.split:
+        refuse_table(sample.rows, delimited=delimiter != WHITESPACE)
+    if files.header_unknown or files.header:
+        refuse_title(sample)
+
+
+def _split_only_cell(cells: Cells, separator: str) -> Cells:
+    rows = []
+    for (cell, *others), line in zip(cells.rows, cells.lines, strict=True):
+        if any(others):
+            raise LineError(line, "there are several cells: name the one to --split with --items")
+        rows.append(split_items(cell, separator))
+    return Cells(rows, cells.lines)
+
+
+def _delimiter(text: str, files: FileSettings) -> str:
+    """The delimiter that splits the most lines."""
+    if files.delimiter:
         return files.delimiter
-    split = Counter({d: sum(len(row) > 1 for row in sample_rows(text, d)) for d in DELIMITERS})
+    if files.format == "words":
+        return WHITESPACE
+    if files.split:
+        return ","
+    lines = _QUOTED_CELL.sub("_", text).split("\n")
+    split = Counter({d: sum(d in line for line in lines) for d in DELIMITERS})
     (best, most), (second, next_most) = split.most_common(2)
-    if files.format != "csv":
-        spaced = sum(len(line.split()) > 1 for line in text.split("\n", SAMPLE_ROWS)[:-1])
-        # Names have spaces far more often than words have commas.
-        if most == 0 or 4 * most < spaced:
-            return None
+    spaced = sum(len(line.split(maxsplit=1)) > 1 for line in lines)
+    # Names have spaces far more often than words have commas.
+    if files.format != "csv" and 4 * most < spaced:
+        return WHITESPACE
     if most and most == next_most:
         raise InputError(f"both {best!r} and {second!r} could separate the items: give --delimiter")
-    return best
+    if most:
+        return best
+    if sum(bool(_SEVERAL_ITEMS.search(line)) for line in text.split("\n")) > 1:
+        raise InputError(
+            "each line is one cell, and so would be one item: give --format words if spaces "
+            "separate the items, --split if something else does, or --delimiter , if nothing does"
+        )
+    return best if files.format == "csv" else WHITESPACE
 
 
 def _same_delimiter(
-    head: Block, rest: Iterator[Block], delimiter: str | None, files: FileSettings
+    head: Block, rest: Iterator[Block], delimiter: str, files: FileSettings
 ) -> Iterator[Block]:
     """A pipe's first lines may be too few to show the delimiter: stop if more prove it wrong."""
     seen = head.text
@@ -69,31 +101,3 @@ def _same_delimiter(
                 reason = "items are separated differently from the lines before: give --delimiter"
                 raise LineError(block.first_line, f"{reason}, or --format words")
         yield block
-
-
-def _refuse_table(rows: list[Row]) -> None:
-    """Read as baskets, a table would give itemsets of ids and dates."""
-    if not rows:
-        return
-    width = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-    # A title above the header is narrower, or is padded with empty cells.
-    fullest = max(map(_filled, rows))
-    top = next(at for at, row in enumerate(rows) if 2 * _filled(row) > fullest)
-    header, body = rows[top], rows[top + 1 :]
-    if width < 2 or len(body) < 2 or any(len(row) != width for row in body):
-        return
-    counts = Counter(cell.strip() for row in body for cell in row if cell.strip())
-    names = [name for name in map(str.strip, header) if name]
-    if any(name in counts or _NUMBER_OR_DATE.fullmatch(name) for name in names):
-        return
-    numeric = any(all(map(_NUMBER_OR_DATE.fullmatch, column)) for column in zip(*body, strict=True))
-    if numeric or (len(body) >= _ENOUGH_ROWS and 4 * len(counts) <= 3 * counts.total()):
-        raise InputError(
-            f"this looks like a table with the columns {listed(names)}: give --basket and --items "
-            "if it has an item a row, --fields if it has an event a row, or --header or "
-            "--no-header to read each line as a basket"
-        )
-
-
-def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)

@@ -149,9 +149,13 @@ def _why_not_json(value: bytes, complaint: str) -> str:
     return f"not JSON: {reason[0].lower()}{reason[1:]}, near {near.decode(errors='replace')!r}"
 
 
+def _as_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()[:40]
+
+
 def _describe(record: Any) -> str:
     if not isinstance(record, dict):
-        kind = "an array" if isinstance(record, list) else f"the single value {record!r:.40}"
+        kind = "an array" if isinstance(record, list) else f"the single value {_as_json(record)}"
         return f"the record is {kind}"
     names = []
     for name, value in record.items():
@@ -163,5 +167,5 @@ def _describe(record: Any) -> str:
             names.append(name)
     found = f"the fields found are {listed(names, most=20)}"
     if not isinstance(items := record.get("items", []), list | dict):
-        return f"{found}, and 'items' is {msgspec.json.encode(items).decode():.40}"
+        return f"{found}, and 'items' is {_as_json(items)}"
     return found

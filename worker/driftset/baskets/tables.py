@@ -1,7 +1,7 @@
 """Delimited files whose columns have names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
 
@@ -10,16 +10,19 @@ from driftset.baskets.columns import Column, Rows, listed
 from driftset.baskets.delimited import (
     DELIMITERS,
     SAMPLE_ROWS,
+    WHITESPACE,
     Cells,
     Row,
+    Splitter,
+    regular_columns,
     sample_rows,
-    split_cells,
+    split_items,
 )
 from driftset.baskets.text import Block, Chunk, LineError
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings, InputSettings
 
-_TOTAL = re.compile(r"(grand )?totals?:? *", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
 def read_table(
@@ -40,40 +43,83 @@ def read_table(
             f"each row would be a basket of one item: name the columns that identify a basket "
             f"with --basket (there are {listed(header)}), or split the cell with --split"
         )
-    table = _Table(header, names, settings.items or DEFAULT_ITEMS, files.split)
-    last = Cells([header], [head.first_line])
-    for cells in split_cells(chain([head], rest), delimiter):
-        yield table.chunk(Cells(cells.rows[rows_to_skip:], cells.lines[rows_to_skip:]))
-        rows_to_skip = max(0, rows_to_skip - len(cells.rows))
-        last = cells if cells.rows else last
-    if _TOTAL.fullmatch(last.rows[-1][0]) and not all(last.rows[-1]):
-        raise LineError(last.lines[-1], "this looks like a row of totals: delete it")
+    table = _Table(delimiter, header, names, settings.items or DEFAULT_ITEMS, files.split)
+    splitter = Splitter(delimiter)
+    for block in chain([head], rest):
+        if not (rows_to_skip or splitter.unfinished) and (chunk := table.regular_chunk(block)):
+            yield chunk
+        else:
+            cells = splitter.split(block)
+            yield table.chunk(cells.after(rows_to_skip))
+            rows_to_skip = max(0, rows_to_skip - len(cells.rows))
+    splitter.finish()
+    table.refuse_totals()
 
 
 class _Table:
-    def __init__(self, header: Row, names: list[str], items: str, split: str | None) -> None:
+    def __init__(
+        self, delimiter: str, header: Row, names: list[str], items: str, split: str | None
+    ) -> None:
+        self._delimiter = delimiter
         self._header = header
         self._items = items
         self._split = split
-        self._places = {}
+        self._last_line, self._last_row = 0, [""]
+        self._places: dict[str, int] = {}
         for name in names:
             self._places[name], *others = _places(name, header)
             if others:
                 raise InputError(f"more than one column is named {name!r}")
 
+    def regular_chunk(self, block: Block) -> Chunk | None:
+        """What `chunk` would give, but faster, if no row needs to be dropped or mended."""
+        places = list(self._places.values())
+        columns = regular_columns(block, self._delimiter, len(self._header), places)
+        if columns is None or all(self._has_odd_cell(*column) for column in columns.items()):
+            return None
+
+        def row_at(index: int) -> Row:
+            return next(iter(sample_rows(block.lines[index], self._delimiter)), [""])
+
+        return self._chunk(columns, row_at, block.line_numbers)
+
     def chunk(self, cells: Cells) -> Chunk:
-        if self._header in cells.rows:  # as in files that were joined
-            cells = cells.where([row != self._header for row in cells.rows])
         if set(map(len, cells.rows)) != {len(self._header)}:
             self._even_out(cells)
+        first_name = self._header[0].strip()
+        if first_name in map(str.strip, map(itemgetter(0), cells.rows)):
+            cells = cells.where([not self._is_header(row) for row in cells.rows])
+        columns = {at: list(map(itemgetter(at), cells.rows)) for at in self._places.values()}
+        return self._chunk(columns, cells.rows.__getitem__, cells.lines)
+
+    def refuse_totals(self) -> None:
+        cells = [cell.strip() for cell in self._last_row]
+        if _TOTAL.fullmatch(cells[0]) and not all(cells):
+            raise LineError(self._last_line, "this looks like a row of totals: delete it")
+
+    def _chunk(
+        self, columns: dict[int, list[str]], row_at: Callable[[int], Row], lines: Sequence[int]
+    ) -> Chunk:
+        if lines:
+            self._last_line, self._last_row = lines[-1], row_at(-1)
 
         def column(name: str) -> Column:
-            values = list(map(itemgetter(self._places[name]), cells.rows))
+            values = columns[self._places[name]]
             if self._split and name == self._items:
-                return [value.split(self._split) for value in values]
+                return [split_items(value, self._split) for value in values]
             return values
 
-        return Chunk(Rows(column, lambda row: f"the row is {listed(cells.rows[row])}"), cells.lines)
+        return Chunk(Rows(column, lambda row: f"the row is {listed(row_at(row))}"), lines)
+
+    def _has_odd_cell(self, place: int, column: list[str]) -> bool:
+        """Blank rows and repeated headers show in every column."""
+        return not {"", self._header[place].strip()}.isdisjoint(map(str.strip, set(column)))
+
+    def _is_header(self, row: Row) -> bool:
+        """Files that were joined repeat it."""
+        return all(
+            cell.strip() == name.strip() for cell, name in zip(row, self._header, strict=False)
+        )
 
     def _even_out(self, cells: Cells) -> None:
         """Some programs leave out empty cells at the end of a row, and some add them."""
@@ -97,7 +143,8 @@ def _folded(name: str) -> str:
 
 
 def _candidates(text: str, files: FileSettings) -> Iterator[tuple[str, Row, int]]:
-    for delimiter in files.delimiter or ("\t " if files.format == "words" else DELIMITERS):
+    usual = {"words": "\t" + WHITESPACE, "csv": DELIMITERS}.get(files.format)
+    for delimiter in files.delimiter or usual or DELIMITERS + WHITESPACE:
         for at, row in enumerate(sample_rows(text, delimiter)):
             yield delimiter, row, at + 1
 
@@ -114,7 +161,9 @@ def _missing_columns(text: str, names: list[str], files: FileSettings) -> str:
     def likeness(row: Row) -> tuple[int, int]:
         return sum(bool(_places(name, row)) for name in names), sum(map(bool, row))
 
-    header = max((row for _, row, _ in _candidates(text, files)), key=likeness, default=[])
+    candidates = list(_candidates(text, files))
+    delimited = [row for by, row, _ in candidates if by != WHITESPACE and len(row) > 1]
+    header = max(delimited or [row for _, row, _ in candidates], key=likeness, default=[])
     missing = [name for name in names if not _places(name, header)]
     if missing == [DEFAULT_ITEMS]:
         return f"name the column of items with --items; the columns are {listed(header, 30)}"

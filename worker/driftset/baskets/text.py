@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -17,12 +18,12 @@ from driftset.batch import Int64s
 from driftset.errors import InputError
 
 BLOCK_BYTES = 1 << 18
+LineNumbers = Sequence[int] | Int64s
 OnProgress = Callable[[int], None]
 """Is told how many bytes of a file have been read."""
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_ZIP_MAGIC = b"PK\x03\x04"
-_NAME_THE_ENCODING = "name the file's encoding with --encoding, such as cp1252 or utf-16"
+_ADVICE = "give --encoding, such as cp1252 or utf-16; if it is a workbook, save it as CSV"
 
 
 class LineError(InputError):
@@ -37,8 +38,13 @@ class Block:
     first_line: int
     text: str
 
+    @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")[:-1]
+
+    @property
+    def line_numbers(self) -> range:
+        return range(self.first_line, self.first_line + len(self.lines))
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Chunk:
     lines: Sequence[int]
 
 
-def refuse_first(rejected: Rejected, lines: Sequence[int] | Int64s) -> None:
+def refuse_first(rejected: Rejected, lines: LineNumbers) -> None:
     """In a file, a bad row is an error."""
     if rejected:
         row = min(rejected, key=lines.__getitem__)
@@ -65,13 +71,15 @@ def read_blocks(path: str, encoding: str, on_progress: OnProgress | None) -> Ite
             text = rest + decoder.decode(data, final=not data)
         except UnicodeError as error:
             line += data.count(b"\n", 0, getattr(error, "start", 0))
-            raise LineError(line, f"not {encoding} text: {_NAME_THE_ENCODING}") from None
+            raise LineError(line, f"not {encoding} text: {_ADVICE}") from None
         if (nul := text.find("\0")) >= 0:
             line += text.count("\n", 0, nul)
-            raise LineError(line, f"a NUL character is not text: {_NAME_THE_ENCODING}")
+            raise LineError(line, f"a NUL character is not text: {_ADVICE}")
         if len(text.partition("\n")[0]) > MAX_RECORD_BYTES:
             raise LineError(line, f"longer than the limit of {MAX_RECORD_BYTES:,} characters")
-        whole, end, rest = (text if data or not text else text + "\n").rpartition("\n")
+        if text and not data:
+            text += "\n"  # the last line may lack its own
+        whole, end, rest = text.rpartition("\n")
         if end:
             # Files that were joined have a byte order mark at each seam.
             yield Block(line, (whole + end).replace("\ufeff", ""))
@@ -84,10 +92,8 @@ def _read_bytes(path: str, on_progress: OnProgress | None) -> Iterator[bytes]:
         with ExitStack() as stack:
             opened = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
             raw = cast(io.BufferedReader, opened)
-            start = raw.peek(len(_ZIP_MAGIC))
-            if start.startswith(_ZIP_MAGIC):
-                raise InputError("a workbook or a zip archive cannot be read: save it as CSV")
-            source = gzip.GzipFile(fileobj=raw) if start.startswith(_GZIP_MAGIC) else raw
+            is_gzip = raw.peek(len(_GZIP_MAGIC)).startswith(_GZIP_MAGIC)
+            source = gzip.GzipFile(fileobj=raw) if is_gzip else raw
             read = source.read if raw.seekable() else source.read1
             while data := read(BLOCK_BYTES):
                 yield data

@@ -18,7 +18,7 @@ _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 _DAY = 86_400_000
 _SPREADSHEET_1970 = 25_569
 _NUMBER = re.compile(r"-?\d{1,20}(\.\d+)?([eE]\+?\d\d?)?")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?")
 _NUMERIC_DATE = re.compile(r"(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)\b")
 _DATE_THEN_CLOCK = re.compile(r"(.{6,}?)[ T,:]+(\d\d?:\d\d(?!.* \d{4}$).*)")
 _MAX_CHARS = 64
@@ -75,7 +75,7 @@ def _from_number(text: str, form: TimeFormat) -> int:
         return round((number - _SPREADSHEET_1970) * _DAY / 1_000) * 1_000
     if form in ("s", "ms"):
         return int(number * 1_000 if form == "s" else number)
-    if len(text) in (8, 14) and _COMPACT_DATE.fullmatch(text):
+    if len(text) in (8, 12, 14) and _COMPACT_DATE.fullmatch(text):
         return _milliseconds(datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}"))
     # Seconds, milli-, micro- or nanoseconds: only one of them gives a year from 1973 to 5138.
     milliseconds = int(number * 1_000)
@@ -130,6 +130,8 @@ def _parse(text: str, default: date) -> datetime:
 
     # dateutil reads GMT+1 as POSIX does, an hour behind; everyone else means an hour ahead.
     text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)
+    # After an offset, the zone's name only repeats it, as in Go's `+0100 CET`.
+    text = re.sub(r"(?<=[+-]\d{4}) [A-Z]{3,5}$", "", text)
     moment: datetime = parser.parse(text, default=datetime.combine(default, time()), tzinfos=_zone)
     return moment
 

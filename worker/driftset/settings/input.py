@@ -60,13 +60,13 @@ class InputSettings(Settings):
     time_format: TimeFormat = "auto"
     """Settles times that can be read in two ways: the order in 01/02/2026, or a number's unit."""
 
-    max_future: Duration = MAX_CLOCK_LEAD
+    max_future: Duration = Field(MAX_CLOCK_LEAD, title="DURATION")
     """How far ahead of the clock a basket's time may be in a time window."""
 
     exclude: tuple[str, ...] = Field((), title="GLOB")
     """Items to leave out, such as 'bag*' or 'level=info'."""
 
-    max_streams: int = Field(10_000, ge=1)
+    max_streams: int = Field(10_000, ge=1, title="N")
     """The most streams, in a worker for each of its --partitions. A basket that would open another
     one is bad input."""
 
@@ -93,8 +93,13 @@ class FileSettings(Settings):
     delimiter: Annotated[str, AfterValidator(_check_delimiter)] | None = Field(None, title="CHAR")
     """What separates cells. By default a comma, semicolon, tab or bar, as the file shows."""
 
-    header: bool | None = None
-    """Whether the first row of a file with a basket a line holds names to skip."""
+    header: bool = False
+    """Whether a file with a basket a line starts with a title or a header to skip. Without either
+    option, a file that seems to is refused."""
 
     encoding: Annotated[str, AfterValidator(_check_encoding)] = Field("utf-8", title="NAME")
     """The file's text encoding, such as cp1252 or utf-16."""
+
+    @property
+    def header_unknown(self) -> bool:
+        return "header" not in self.model_fields_set

@@ -1,0 +1,51 @@
+"""Warnings about paths that are valid, but can hardly be what the user meant."""
+
+import logging
+from collections.abc import Sequence
+
+from driftset.batch import Batch
+
+log = logging.getLogger(__name__)
+
+_SAMPLE = 1_000
+_NEARLY_ALL = 0.9
+
+
+class Adviser:
+    """Looks at the first values under each path that gives items, and warns once."""
+
+    def __init__(self, items: str | None, fields: Sequence[str]) -> None:
+        self._samples: dict[str, list[str]] = {field: [] for field in fields}
+        self._empty_rows = dict.fromkeys([items, *fields] if items else fields, 0)
+
+    def see(self, path: str, values: Batch) -> None:
+        if len(values.codes):
+            self._empty_rows.pop(path, None)
+        elif path in self._empty_rows:
+            self._empty_rows[path] += len(values)
+            if self._empty_rows[path] >= _SAMPLE:
+                self._warn_if_empty(path)
+        if path in self._samples:
+            self._sample(path, values)
+
+    def finish(self) -> None:
+        """There will be no more rows."""
+        for path in list(self._empty_rows):
+            self._warn_if_empty(path)
+
+    def _warn_if_empty(self, path: str) -> None:
+        if rows := self._empty_rows.pop(path):
+            log.warning("%r gave no item up to record %d: check its spelling", path, rows)
+
+    def _sample(self, field: str, values: Batch) -> None:
+        sample = self._samples[field]
+        sample += (values.names[code] for code in values.codes[: _SAMPLE - len(sample)])
+        if len(sample) < _SAMPLE:
+            return
+        del self._samples[field]
+        if len(set(sample)) >= _NEARLY_ALL * _SAMPLE:
+            log.warning(
+                "Nearly all values of the field %r are distinct, so it will be in no frequent "
+                "itemset and only costs memory: leave it out of --fields",
+                field,
+            )
