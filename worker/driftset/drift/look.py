@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.batch import Int32s, Int64s
 from driftset.drift.fisher import Floats, surprise
 from driftset.jit import hot
 
@@ -16,6 +16,9 @@ LEAST_COUNT = 5
 
 
 class Look(NamedTuple):
+    codes: Int32s
+    offsets: Int64s
+    """The history's baskets, up to the end of the newest block."""
     newest_block: int
     depth: int
     """The history's length in blocks."""

@@ -6,7 +6,7 @@ from driftset.batch import Int64s
 from driftset.drift.columns import Chains
 from driftset.drift.look import LEAST_COUNT, SCALES, Look, greatest_surprise
 from driftset.drift.ranking import Ranking, offer
-from driftset.jit import popcount, subkernel
+from driftset.jit import subkernel
 
 LEAST_EXPECTED = 10
 """An item expected fewer times than this cannot be missed enough to matter."""
@@ -16,7 +16,7 @@ SCREEN = 4.0
 @subkernel
 def rank_items(chains: Chains, look: Look, popular: Ranking, movers: Ranking) -> None:
     """Rank the items by their counts, and by how much they moved."""
-    links, newest_link, newest_block, totals, tiebreaks = chains
+    _, _, newest_block, totals, tiebreaks = chains
     common = max(LEAST_COUNT, LEAST_EXPECTED * look.depth // SCALES[look.scales - 1])
     # Only a common item can fall, and a rise shows first in a block that holds the item.
     candidates, size = np.empty(len(tiebreaks) + 1, np.int64), 0
@@ -25,18 +25,23 @@ def rank_items(chains: Chains, look: Look, popular: Ranking, movers: Ranking) ->
         present = (newest_block[item] == look.newest_block) & (totals[item] >= LEAST_COUNT)
         size += present | (totals[item] >= common)
 
-    hits = np.zeros(look.scales, np.int64)
-    for item in candidates[:size]:
-        total, link, count = totals[item], links[newest_link[item]], 0
+    # Reading the newest baskets once is quicker than following so many chains.
+    counts, hits = np.zeros(len(tiebreaks), np.int32), np.empty((size, look.scales), np.int64)
+    end = look.offsets[-1]
+    for scale in range(look.scales):
+        start = look.offsets[-1 - SCALES[scale] * look.block]
+        for item in look.codes[start:end]:
+            counts[np.uint32(item)] += 1
+        end = start
+        for row in range(size):
+            hits[row, scale] = counts[candidates[row]]
+
+    for row, item in enumerate(candidates[:size]):
+        total = totals[item]
         if total + tiebreaks[item] > popular.keys[-1] and 3 * total >= common:
             offer(popular, total + tiebreaks[item], item)
-        for scale in range(look.scales):
-            while look.newest_block - link["block"] < SCALES[scale]:
-                count += popcount(link["word"])
-                link = links[link["previous"]]
-            hits[scale] = count
-        if count >= LEAST_COUNT or total >= common:
-            surprise = greatest_surprise(look, hits, total, look.depth, SCREEN)
+        if counts[item] >= LEAST_COUNT or total >= common:
+            surprise = greatest_surprise(look, hits[row], total, look.depth, SCREEN)
             if surprise > 0 and surprise + tiebreaks[item] > movers.keys[-1]:
                 offer(movers, surprise + tiebreaks[item], item)
 

@@ -107,6 +107,8 @@ class ScanDetector:
         _, reach, popular, all_triples = _CYCLE[self._end // self._block % len(_CYCLE)]
         reach = min(reach, depth - 1, self._horizon // self._block // 2)
         look = Look(
+            self._history.codes,
+            self._history.offsets(start, self._end),
             columns.blocks,
             depth,
             self._block,
