@@ -1,9 +1,9 @@
 """What holds under every detector."""
 
+import json
 import tracemalloc
 
 import numpy as np
-import orjson
 import pytest
 
 from benchmarks.planted import Stream
@@ -39,7 +39,7 @@ def stored(monitor):
             return np.array(value["cells"], value["dtype"])
         return {key: decode(each) for key, each in value.items()}
 
-    return decode(orjson.loads(orjson.dumps(monitor.dump(), encode)))
+    return decode(json.loads(json.dumps(monitor.dump(), default=encode)))
 
 
 def reloaded(monitor, **options):
