@@ -261,6 +261,8 @@ def test_the_user_can_say_whether_there_is_a_header(baskets):
         (b"PK\x03\x04\x14\x00\x06\x00", {}, "save it as CSV"),
         (TABLE, BY_ORDER | {"items": "sku"}, "no column 'sku'; the columns are 'Order', 'Product'"),
         (TABLE, {"basket": ["Order"]}, "name the column of items with --items"),
+        ("Order id\tProduct name\n1\ta\n", {"fields": ["Order"]}, "are 'Order id', 'Product name'"),
+        (TABLE, {"fields": ["Product"], "split": ","}, "not for --fields"),
         (TABLE, {"items": "Product"}, "--basket"),
         (TABLE.replace("Price", "Shop"), BY_ORDER, "more than one column is named 'Shop'"),
         (TABLE.replace('"', ""), BY_ORDER, "line 4: 6 cells under 5 column names"),

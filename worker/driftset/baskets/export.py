@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from driftset.baskets.builder import BasketBuilder
-from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
-from driftset.baskets.files import File, errors_naming
+from driftset.baskets.decoded import Decoded
+from driftset.baskets.files import baskets_of, errors_naming
+from driftset.baskets.formats import File
 from driftset.baskets.records import RecordParser
 from driftset.baskets.text import OnProgress, refuse_first
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
@@ -29,19 +30,19 @@ def file_records(
         if file.is_json and not files.basket:
             yield from _json_records(file, settings)
         else:
-            for decoded in file.baskets(settings, timed=False):
+            for decoded in baskets_of(file, settings, timed=False):
                 yield records_of(decoded, keyed=bool(settings.stream))
 
 
-def records_of(decoded: Decoded, *, keyed: bool = False) -> list[Record]:
-    """`{"items": [...]}`, with `time` and `stream` where there are any."""
+def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
+    """`{"items": [...]}`, with `time` if there are times, and `stream` and a key if `keyed`."""
     values: list[dict[str, Any]] = [{"items": basket} for basket in decoded.baskets]
     keys: list[bytes | None] = [None] * len(values)
     if decoded.baskets.times is not None:
         moments = decoded.baskets.times.astype("datetime64[ms]").astype(str).tolist()
         for value, moment in zip(values, moments, strict=True):
             value["time"] = moment + "Z"
-    if keyed or decoded.streams != [DEFAULT_STREAM]:
+    if keyed:
         for row, code in enumerate(decoded.stream_codes.tolist()):
             values[row]["stream"] = decoded.streams[code]
             keys[row] = decoded.streams[code].encode()

@@ -27,7 +27,7 @@ def group_rows(
     for chunk in chunks:
         if chunk.lines:
             groups.add(chunk)
-    return groups.baskets()
+    yield from groups.baskets()
 
 
 class _Pairs:

@@ -22,6 +22,10 @@ from driftset.settings.input import FileSettings
 _QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+"')
 _SEVERAL_ITEMS = re.compile(r"\S[\s,;|]+\S")
 
+# Very long lines are judged by fewer of them.
+_SAMPLE_CELLS = 20_000
+_SAMPLE_CHARS = 200_000
+
 
 def read_lines(head: Block, rest: Iterator[Block], files: FileSettings) -> Iterator[Chunk]:
     delimiter = _delimiter(head.text, files)
@@ -33,7 +37,8 @@ def read_lines(head: Block, rest: Iterator[Block], files: FileSettings) -> Itera
         cells, to_skip = cells.after(to_skip), max(0, to_skip - len(cells.rows))
         if files.split:
             cells = _split_only_cell(cells, files.split)
-        if room := SAMPLE_ROWS - len(sample.rows):
+        room = SAMPLE_ROWS - len(sample.rows)
+        if room and sum(map(len, sample.rows)) < _SAMPLE_CELLS:
             sample = Cells(sample.rows + cells.rows[:room], [*sample.lines, *cells.lines[:room]])
             _check_start(sample, delimiter, files)
         yield _chunk(cells)
@@ -95,7 +100,7 @@ def _same_delimiter(
     """A pipe's first lines may be too few to show the delimiter: stop if more prove it wrong."""
     seen = head.text
     for block in rest:
-        if seen.count("\n") < SAMPLE_ROWS:
+        if len(seen) < _SAMPLE_CHARS and seen.count("\n") < SAMPLE_ROWS:
             seen += block.text
             if _delimiter(seen, files) != delimiter:
                 reason = "items are separated differently from the lines before: give --delimiter"

@@ -43,6 +43,8 @@ def read_table(
             f"each row would be a basket of one item: name the columns that identify a basket "
             f"with --basket (there are {listed(header)}), or split the cell with --split"
         )
+    if files.split and settings.fields and not settings.items:
+        raise InputError("--split is for the column that --items names, not for --fields")
     table = _Table(delimiter, header, names, settings.items or DEFAULT_ITEMS, files.split)
     splitter = Splitter(delimiter)
     for block in chain([head], rest):
@@ -117,9 +119,7 @@ class _Table:
 
     def _is_header(self, row: Row) -> bool:
         """Files that were joined repeat it."""
-        return all(
-            cell.strip() == name.strip() for cell, name in zip(row, self._header, strict=False)
-        )
+        return list(map(str.strip, row[: len(self._header)])) == list(map(str.strip, self._header))
 
     def _even_out(self, cells: Cells) -> None:
         """Some programs leave out empty cells at the end of a row, and some add them."""
@@ -142,9 +142,18 @@ def _folded(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
 
 
+def _possible_delimiters(text: str, files: FileSettings) -> str:
+    delimiters = "\t" if files.format == "words" else DELIMITERS
+    lines = text.split("\n", SAMPLE_ROWS)[:-1]
+    delimited = sum(not set(line).isdisjoint(delimiters) for line in lines)
+    # In a delimited file, spaces would cut the name `Order id` into two that were never meant.
+    if files.format == "csv" or 2 * delimited >= len(list(filter(None, lines))):
+        return delimiters
+    return delimiters + WHITESPACE
+
+
 def _candidates(text: str, files: FileSettings) -> Iterator[tuple[str, Row, int]]:
-    usual = {"words": "\t" + WHITESPACE, "csv": DELIMITERS}.get(files.format)
-    for delimiter in files.delimiter or usual or DELIMITERS + WHITESPACE:
+    for delimiter in files.delimiter or _possible_delimiters(text, files):
         for at, row in enumerate(sample_rows(text, delimiter)):
             yield delimiter, row, at + 1
 
@@ -161,9 +170,7 @@ def _missing_columns(text: str, names: list[str], files: FileSettings) -> str:
     def likeness(row: Row) -> tuple[int, int]:
         return sum(bool(_places(name, row)) for name in names), sum(map(bool, row))
 
-    candidates = list(_candidates(text, files))
-    delimited = [row for by, row, _ in candidates if by != WHITESPACE and len(row) > 1]
-    header = max(delimited or [row for _, row, _ in candidates], key=likeness, default=[])
+    header = max((row for _, row, _ in _candidates(text, files)), key=likeness, default=[])
     missing = [name for name in names if not _places(name, header)]
     if missing == [DEFAULT_ITEMS]:
         return f"name the column of items with --items; the columns are {listed(header, 30)}"
