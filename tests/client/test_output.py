@@ -120,6 +120,27 @@ def test_the_live_view_fits_the_terminal(size):
     assert all(word in text for word in ("item 000000", "ice, lime", "mixer 0", "a note"))
 
 
+def test_the_live_view_moves_on_from_an_expired_stream():
+    view = LiveView(Selection(), "")
+    for message in snapshot(), drift(), snapshot(stream="x", counts={("other",): 1}):
+        view.show(message)
+    view.forget("all")
+    console = Console(file=io.StringIO())
+    console.print(view)
+    text = console.file.getvalue()
+    assert "other" in text
+    assert not any(word in text for word in ("streams: 2", "ice, lime"))
+
+
+def test_watch_changes_starts_afresh_when_an_expired_stream_returns(topics):
+    topics.publish(snapshot(1))
+    topics.delete(snapshot(1))
+    topics.publish(snapshot(1, epoch=2, counts={("other",): 1}))
+    arguments = ["watch", *topics.flags, "--once", "--start=earliest", "--changes", "--json"]
+    lines = CliRunner().invoke(driftset, arguments, catch_exceptions=False).stdout.splitlines()
+    assert [json.loads(line)["type"] for line in lines] == ["snapshot", "snapshot"]
+
+
 def test_watch_changes_tells_no_longer_frequent_from_no_longer_closed(topics):
     windows = [["a", "ab", "c"], ["a", "ab", "c"], ["ab", "ab"]]
     topics.publish(

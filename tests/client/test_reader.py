@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from itertools import islice
 
 import pytest
@@ -56,6 +57,28 @@ def test_latest_is_current_at_every_call_and_skips_no_event(topics):
         assert list(reader.drain()) == [drift(), snapshot(3, stream="x")]
     with pytest.raises(DriftsetError, match="closed"):
         reader.latest()
+
+
+def test_latest_waits_for_a_first_snapshot_but_not_for_ever(topics):
+    with topics.reader() as reader:
+        assert reader.latest(wait=0.2) is None
+        later = threading.Timer(0.5, topics.publish, [snapshot(stream="x"), snapshot(1)])
+        later.start()
+        assert reader.latest(wait=60) == snapshot(1)
+        later.join()
+
+
+def test_the_expiry_of_a_delivered_stream_is_told(topics):
+    expired = []
+    topics.publish(snapshot(1), snapshot(1, stream="unseen"))
+    topics.delete(snapshot(1, stream="unseen"))
+    with topics.reader(on_expiry=expired.append) as reader:
+        assert reader.latest() == snapshot(1)
+        topics.publish(snapshot(2))
+        topics.delete(snapshot(1))
+        assert (reader.latest(), expired) == (snapshot(2), [])
+        topics.delete(snapshot(2))
+        assert (reader.latest(), expired) == (None, ["all"])
 
 
 def test_latest_survives_compaction_of_the_snapshot_that_it_set_out_to_read(

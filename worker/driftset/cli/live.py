@@ -46,6 +46,12 @@ class LiveView:
             case Mining() if result.stream == self._stream:
                 self._mining = replace(result, rules=Rules())
 
+    def forget(self, stream: str) -> None:
+        self._snapshots.pop(stream, None)
+        if stream == self._stream:
+            self._stream = next(iter(self._snapshots), "")
+            self._drift = self._mining = None
+
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         height = console.height - 3
         if options.max_width >= _SIDE_BY_SIDE:

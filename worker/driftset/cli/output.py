@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import msgspec
 
@@ -15,35 +16,42 @@ from driftset.results.messages import Message
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
 
-Show = Callable[[Message | Comparison], None]
-
 _RAW_CONTROLS = re.compile("[\x7f-\x9f]")
 
 
-@contextmanager
-def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> Iterator[Show]:
-    """A function that prints a message, or a comparison of two snapshots, to standard output.
+@dataclass(frozen=True)
+class Printer:
+    """Call it to print a message, or a comparison of two snapshots, to standard output."""
 
-    With `live`, a terminal gets one view that is redrawn, with `note` at its foot.
-    """
+    show: Callable[[Message | Comparison], None]
+    forget: Callable[[str], None] = lambda stream: None
+    """Takes an expired stream off the screen."""
+
+    def __call__(self, result: Message | Comparison) -> None:
+        self.show(result)
+
+
+@contextmanager
+def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> Iterator[Printer]:
+    """With `live`, a terminal gets one view that is redrawn, with `note` at its foot."""
     wanted = frozenset(item.strip() for item in output.containing)
     selection = Selection(output.top, output.min_size, wanted)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for tables in a legacy encoding
     if output.json:
-        yield lambda result: _write(_json_line(selection.of(result)))
+        yield Printer(lambda result: _write(_json_line(selection.of(result))))
     elif output.csv:
         sheet = Spreadsheet()
-        yield lambda result: _write(sheet.lines(selection.of(result)))
+        yield Printer(lambda result: _write(sheet.lines(selection.of(result))))
     elif live and sys.stdout.isatty():
         from driftset.cli.live import live_view
 
         with live_view(selection, note) as view:
-            yield view.show
+            yield Printer(view.show, view.forget)
     else:
         from driftset.cli.tables import print_tables
 
-        yield lambda result: print_tables(result, selection)
+        yield Printer(lambda result: print_tables(result, selection))
 
 
 def _json_line(result: Message | Comparison) -> bytes:

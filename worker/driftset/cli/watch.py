@@ -11,15 +11,22 @@ from driftset.settings.output import OutputSettings, WatchSettings
 def watch(connection: ConnectionSettings, watching: WatchSettings, output: OutputSettings) -> None:
     """Follow the output topics in the terminal, until Ctrl-C."""
     from driftset.cli.output import printer
-    from driftset.client.changes import as_changes
+    from driftset.client.changes import Changes
     from driftset.client.reader import Reader
 
+    changes = Changes()
+
+    def forget(stream: str) -> None:
+        changes.forget(stream)
+        show.forget(stream)
+
+    streams = watching.only_stream or None
     live = not (watching.once or watching.changes)
     with (
         suppress(KeyboardInterrupt),
-        Reader(connection, streams=watching.only_stream or None, start=watching.start) as reader,
+        Reader(connection, streams=streams, start=watching.start, on_expiry=forget) as reader,
         printer(output, live=live, note="Ctrl-C ends") as show,
     ):
         messages = reader.drain() if watching.once else reader
-        for result in as_changes(messages) if watching.changes else messages:
+        for result in changes.of(messages) if watching.changes else messages:
             show(result)

@@ -2,9 +2,9 @@
 
 import logging
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import msgspec
 
@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 Version = tuple[int, int]
 """A snapshot's epoch and position."""
 _NONE: Version = (-1, -1)
+OnExpiry = Callable[[str], object]
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -81,8 +82,10 @@ class Events:
         self._seen: OrderedDict[Header, None] = OrderedDict()
 
     def add(self, value: bytes | None) -> Message | None:
-        header = value and _header(value, ("drift", "mining"), self._streams)
-        if not value or not header or header.identity in self._seen:
+        if not value:
+            return None
+        header = _header(value, ("drift", "mining"), self._streams)
+        if not header or header.identity in self._seen:
             return None
         parts = self._joiner.add(header, value)
         if not parts or not (message := _decode(parts)):
@@ -104,8 +107,11 @@ class _Stream:
 class Snapshots:
     """The newest whole snapshot of each stream. One that nobody takes is never decoded."""
 
-    def __init__(self, streams: Collection[str] | None = None) -> None:
+    def __init__(
+        self, streams: Collection[str] | None = None, on_expiry: OnExpiry = lambda stream: None
+    ) -> None:
         self._wanted = streams
+        self._on_expiry = on_expiry
         self._joiner = Joiner()
         self._streams: dict[str, _Stream] = {}
         self._gone: OrderedDict[str, Version] = OrderedDict()
@@ -142,10 +148,11 @@ class Snapshots:
         if not (state := self._streams.get(stream)):
             return None
         if state.parts:
-            snapshot = state.snapshot = (
-                cast(Snapshot | None, _decode(state.parts)) or state.snapshot
-            )
-            state.version = (snapshot.epoch, snapshot.position) if snapshot else _NONE
+            if isinstance(decoded := _decode(state.parts), Snapshot):
+                state.snapshot = decoded
+            # If the parts were damaged, the last good snapshot is the one to beat.
+            good = state.snapshot
+            state.version = (good.epoch, good.position) if good else _NONE
             state.parts = None
         return state.snapshot
 
@@ -162,6 +169,8 @@ class Snapshots:
                 _remember(self._gone, stream, state.version)
                 self.unread.pop(stream, None)
                 self._joiner.forget(stream)
+                if state.snapshot:
+                    self._on_expiry(stream)
 
 
 def _remember(memory: OrderedDict[Any, Any], key: object, value: object) -> None:

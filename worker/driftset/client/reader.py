@@ -8,7 +8,7 @@ from typing import Any, Self, get_args
 
 from confluent_kafka.admin import AdminClient
 
-from driftset.client.assembly import Events, Snapshots
+from driftset.client.assembly import Events, OnExpiry, Snapshots
 from driftset.client.tail import Entry, Tail
 from driftset.errors import BrokerError, DriftsetError, SettingsError
 from driftset.kafka.connection import check_reachable, confluent_config
@@ -36,8 +36,9 @@ class Reader:
     - "earliest": all that the topics still hold.
 
     `streams` leaves out the others. `timeout` is how many seconds `latest` and `drain` bear with a
-    silent broker; iterating waits for its return. Further keywords are the connection options,
-    such as `tls_ca`, and default to the `DRIFTSET_*` variables. A reader serves one thread.
+    silent broker; iterating waits for its return. `on_expiry` is told when a stream whose snapshot
+    was delivered has expired or was reset. Further keywords are the connection options, such as
+    `tls_ca`, and default to the `DRIFTSET_*` variables. A reader serves one thread.
     """
 
     def __init__(
@@ -48,6 +49,7 @@ class Reader:
         streams: Iterable[str] | None = None,
         start: Start = "latest",
         timeout: float = 30,
+        on_expiry: OnExpiry = lambda stream: None,
         **security: Any,
     ) -> None:
         if start not in get_args(Start):
@@ -69,9 +71,9 @@ class Reader:
             for tail in self._tails[1:]:
                 tail.skip_backlog()
         self._replaying = start == "earliest"
-        self._snapshots = Snapshots(streams)
+        self._snapshots = Snapshots(streams, on_expiry)
         self._events = Events(streams)
-        self._turns = deque([self._next_snapshot, self._next_event])
+        self._turns = deque([self._next_snapshot, self._next_event])  # so that neither starves
         self._refreshed = time.monotonic()
 
     def latest(self, stream: str = "all", *, wait: float = 0) -> Snapshot | None:
