@@ -50,7 +50,7 @@ def test_a_higher_support_is_exact_and_inclusive():
 
 @pytest.mark.parametrize(
     "threshold",
-    [{"min_count": 4}, {"min_support": 0.01}, {"min_support": 0}, {"min_support": float("nan")}],
+    [{"min_count": 4}, *({"min_support": share} for share in (0.01, 0, float("nan"), "50%"))],
 )
 def test_a_threshold_that_cannot_be_answered_is_refused(threshold):
     with pytest.raises(SettingsError):

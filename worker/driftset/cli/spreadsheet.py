@@ -60,9 +60,8 @@ def _rows(result: Message | Comparison) -> Iterator[Row]:
 
 def _rule_rows(kind: str, rules: Rules) -> Iterator[Row]:
     for rule in rules:
-        yield _row(kind, rule.antecedents, **msgspec.to_builtins(rule)) | {
-            "consequents": _cell(rule.consequents)
-        }
+        figures = msgspec.to_builtins(rule) | {"consequents": _cell(rule.consequents)}
+        yield _row(kind, rule.antecedents, **figures)
 
 
 def _row(kind: str, items: Items, **figures: object) -> Row:

@@ -132,9 +132,8 @@ class Layout:
         yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
 
     def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
-        heading = (
-            self._line("").append(title, f"bold {color}").append(f" {printable(stream)}", "bold")
-        )
+        heading = self._line("").append(title, f"bold {color}")
+        heading.append(f" {printable(stream)}", "bold")
         return heading.append(" · " + " · ".join(facts), "dim")
 
     def _line(self, words: str) -> Text:
@@ -172,12 +171,9 @@ def _count(count: int | None) -> str:
     return "-" if count is None else f"{count:,}"
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _among(selected: int, total: int, noun: str) -> str:
-    return f"{selected:,} of " * (selected < total) + _counted(total, noun)
+    whole = f"{total:,} {noun}{'' if total == 1 else 's'}"
+    return f"{selected:,} of {whole}" if selected < total else whole
 
 
 def _percent(share: float) -> str:
@@ -187,8 +183,12 @@ def _percent(share: float) -> str:
 def _shift(before: float | None, after: float) -> Cells:
     if before is None:
         return (_percent(after),)
-    arrow, style = ("▲", "green") if after > before else ("▼", "red")
-    return _percent(before), Text(_percent(after)).append(f" {arrow}" * (after != before), style)
+    cell = Text(_percent(after))
+    if after > before:
+        cell.append(" ▲", "green")
+    elif after < before:
+        cell.append(" ▼", "red")
+    return _percent(before), cell
 
 
 def _bar(share: float) -> Text:

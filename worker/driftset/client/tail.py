@@ -116,7 +116,7 @@ class Tail:
 
     def _follow(self, ends: Offsets) -> None:
         """Take up added partitions, and read again those that are shorter than they were."""
-        kept = {p: self._next[p] for p, end in ends.items() if self._next.get(p, end + 1) <= end}
+        kept = {p: at for p, at in self._next.items() if p in ends and at <= ends[p]}
         if not kept.keys() == ends.keys() == self._next.keys():
             self.close()
             self._next = dict.fromkeys(ends, 0) | kept

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import islice
 
 from driftset.results.index import CountIndex
+from driftset.results.itemsets import Items
 from driftset.results.messages import Drift, Message, Mining, Snapshot
 from driftset.results.rules import Rules
 
@@ -28,6 +29,10 @@ class Point:
     floor: float
     """The support below which `counts` may know nothing."""
     counts: CountIndex
+
+    def support(self, items: Items) -> float | None:
+        count = self.counts.count(items)
+        return None if count is None else count / self.baskets
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,8 @@
 """Answers the page's one question. It gets only the rows that it shows."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from itertools import chain, compress, islice
-from operator import not_
+from collections.abc import Sequence
+from itertools import chain, islice
 from typing import Annotated, Any, TypeVar
 
 from msgspec import Meta, Struct
@@ -90,17 +89,13 @@ def _tables(snapshot: Snapshot, query: Query) -> Json:
 
 def _matching(rows: list[Row], items: Sequence[Items], query: Query) -> list[Row]:
     """The rows, whose items are `items`, that pass the search and the least size."""
-    failures: list[Iterable[bool]] = []
-    if query.min_size > 1:
-        failures.append(map(query.min_size.__gt__, map(len, items)))
-    if words := set(query.search.casefold().replace(",", " ").split()):
-        names = set(chain.from_iterable(items))
-        for word in words:
-            failures.append(
-                map({name for name in names if word in name.casefold()}.isdisjoint, items)
-            )
-    passed = map(not_, map(any, zip(*failures, strict=True)))
-    return list(compress(rows, passed)) if failures else rows
+    words = set(query.search.casefold().replace(",", " ").split())
+    names = set(chain.from_iterable(items)) if words else set()
+    kept = [at for at, own in enumerate(items) if len(own) >= query.min_size]
+    for word in words:
+        with_word = {name for name in names if word in name.casefold()}
+        kept = [at for at in kept if not with_word.isdisjoint(items[at])]
+    return [rows[at] for at in kept]
 
 
 def _chart(history: StreamHistory, query: Query) -> Json:
@@ -111,10 +106,7 @@ def _chart(history: StreamHistory, query: Query) -> Json:
         "times": [point.time for point in points],
         "floors": [point.floor for point in points],
         "lines": [
-            {
-                "items": items,
-                "supports": [(n := p.counts.count(items)) and n / p.baskets for p in points],
-            }
+            {"items": items, "supports": [point.support(items) for point in points]}
             for items in lines
         ],
     }
@@ -124,7 +116,7 @@ def _default_lines(history: StreamHistory) -> list[Items]:
     lines: list[Items] = []
     for drift in islice(reversed(history.drifts.values()), _DEFAULT_LINES):
         head = drift.changes[:_CHARTABLE_CHANGES]
-        visible = [c for c in head if any(p.counts.count(c.items) for p in history.points)]
+        visible = [c for c in head if any(p.support(c.items) for p in history.points)]
         lines += [c.items for c in visible if c.support_after > c.support_before][:1]
         lines += [c.items for c in visible if c.support_after < c.support_before][:1]
     if history.snapshot:

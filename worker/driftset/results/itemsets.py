@@ -63,7 +63,7 @@ class Itemsets:
 
     def __repr__(self) -> str:
         shown = [f"{list(items)}: {n}" for items, n in islice(self.counts.items(), 5)]
-        listing = ", ".join(shown + ["..."] * (len(self) > len(shown)))
+        listing = ", ".join([*shown, "..."] if len(self) > len(shown) else shown)
         return f"<{len(self)} itemsets in {self.min_count}+ of {self.baskets} baskets: {listing}>"
 
     @cached_property
@@ -79,8 +79,10 @@ class Itemsets:
         self, min_support: float | Decimal | None = None, min_count: int | None = None
     ) -> Self:
         """The closed itemsets of the same window at a higher threshold."""
-        if min_support is not None and not 0 < min_support <= 1:
-            raise SettingsError(f"min_support must be above 0 and at most 1, not {min_support}")
+        if isinstance(min_support, str) or not (min_support is None or 0 < min_support <= 1):
+            raise SettingsError(
+                f"min_support must be a number above 0 and at most 1, not {min_support!r}"
+            )
         threshold = max(min_count or 1, ceil(Fraction(str(min_support or 0)) * self.baskets))
         if threshold < self.min_count:
             raise SettingsError(

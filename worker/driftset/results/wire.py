@@ -106,7 +106,8 @@ def _cut(lines: bytes, room: int) -> Iterator[bytes]:
     """Runs of whole lines, each as long as fits. JSON has no newline within a line."""
     start = 0
     while start < len(lines):
-        end = lines.rfind(b"\n", start, start + max(room, 0)) + 1 or lines.index(b"\n", start) + 1
+        last_fitting = lines.rfind(b"\n", start, start + max(room, 0))
+        end = 1 + max(last_fitting, lines.index(b"\n", start))
         yield lines[start:end]
         start = end
 
