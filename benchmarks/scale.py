@@ -38,15 +38,18 @@ def await_baskets(worker: WorkerProcess, count: int) -> None:
     worker.wait_until(lambda: worker.metric("driftset_baskets_total") >= count, "it mines", 600)
 
 
-def stream_rate(bench: Bench, streams: int, role: str) -> tuple[float, float]:
+def stream_rate(bench: Bench, streams: int) -> tuple[float, float]:
     """Baskets a CPU second on a backlog once the windows are full, and the peak megabytes."""
     baskets = resampled(bench.retail, 3 * ALL_WINDOWS)
     keys = random.Random(0).choices([f"store-{n}" for n in range(streams)], k=len(baskets))
     records, window = list(zip(keys, baskets, strict=True)), ALL_WINDOWS // streams
     filling = ALL_WINDOWS * 5 // 4
-    with bench.worker(stream="@key", window=window, min_support="1%", role=role) as worker:
+    with bench.worker(stream="@key", window=window, min_support="1%") as worker:
         send(worker.wait_ready(), records[:filling])
         await_baskets(worker, filling)
+        worker.wait_until(
+            lambda: worker.metric("driftset_ga_seconds_count") >= streams, "jobs", 600
+        )
         before = cpu_once_idle(worker)
         worker.pause()
         send(worker, records[filling:])
@@ -68,7 +71,7 @@ def check_stream(worker: WorkerProcess, baskets: Baskets, window: int) -> None:
 def stream_rows(bench: Bench) -> Iterator[list[str]]:
     rates = []
     for streams in (1, STREAMS):
-        rate, megabytes = stream_rate(bench, streams, "all")
+        rate, megabytes = stream_rate(bench, streams)
         rates.append(rate)
         sizes = f"{streams:,}", f"{ALL_WINDOWS // streams:,}"
         yield [*sizes, f"{rate:,.0f}", f"{rate / rates[0]:.2f}", f"{megabytes:,.0f}"]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import source
 from driftset.testing.support import wait_for
-from tests.baskets.orders import avro
+from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
 from tests.faults.oracle import closed_itemsets, counts_in
 from tests.streaming.samples import baskets_of
@@ -136,11 +136,11 @@ def test_a_new_application_can_start_at_the_end(app):
 
 
 def test_foreign_records_in_the_internal_topics_stop_nothing(app):
-    worker = app.start(window=50)
-    for suffix in ("packs", "jobs", "state", "control", "itemsets"):
-        for partition in range(1 if suffix == "control" else 4):
-            values = [b"stray", None, b"DRFT\0\1\x80"]
-            app.broker.produce(f"{app.name}.{suffix}", values, key=b"k", partition=partition)
+    worker = app.start(window=50, partitions=1)
+    with Publisher(app.broker.connection) as publisher:
+        for suffix in ("packs", "jobs", "state", "control", "itemsets"):
+            for value in (b"stray", None, b"DRFT\0\1\x80"):
+                publisher.send(f"{app.name}.{suffix}", value, b"k")
     app.send(baskets_of(60))
     app.await_records("mining", 1)
     assert worker.stop() == 0
@@ -152,7 +152,9 @@ def test_foreign_records_in_the_internal_topics_stop_nothing(app):
 
 def test_an_outage_of_the_registry_pauses_intake_and_rejects_nothing(app):
     with RegistryServer() as registry:
-        order = avro(registry)({"store_id": 0, "at": datetime.now(UTC), "lines": [{"sku": "tea"}]})
+        order = avro_writer(registry)(
+            {"store_id": 0, "at": datetime.now(UTC), "lines": [{"sku": "tea"}]}
+        )
         registry.failure = 503
         app.broker.produce(app.topic, [order] * 5)
         worker = app.start(schema_registry=registry.url, items="lines[*].sku")

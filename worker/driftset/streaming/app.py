@@ -21,7 +21,7 @@ from driftset.streaming.config import Config
 from driftset.streaming.credentials import faust_credentials
 from driftset.streaming.driver import FAUST_LOG, Consumer, Tables, Transport
 
-BUFFERED_RECORDS = 24  # of up to 900 KB each
+BUFFERED_RECORDS = 8  # of up to 900 KB each
 
 
 class App(faust.App):

@@ -11,6 +11,7 @@ from faust.transport.drivers import aiokafka as stock
 from faust.types import TP
 
 FETCH_WAIT_MS = 100
+POLL_SECONDS = 0.25
 
 FAUST_LOG = logging.getLogger("faust")  # or subclasses would chatter in driftset's name
 
@@ -33,12 +34,30 @@ class _ConsumerThread(stock.AIOKafkaConsumerThread):
 
 
 class Consumer(stock.Consumer):
-    """Input partitions stay paused after a rebalance until they are given their offsets.
+    """After a rebalance, every partition stays paused until it has been given its offset.
 
     Faust resumes them before it seeks and empties its queues afterwards, which can drop records.
     """
 
     logger = FAUST_LOG
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._fetching = asyncio.Lock()
+        super().__init__(*arguments, **options)
+
+    async def seek_wait(self, partitions: Mapping[TP, int]) -> None:
+        """A fetch from before the pause would take the first records, and Faust would drop them."""
+        async with self._fetching:
+            await super().seek_wait(partitions)
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        """Faust hands over its own set, and to aiokafka one that has become empty means all."""
+        async with self._fetching:
+            wanted = set(active_partitions or ())
+            return await super()._getmany(wanted, POLL_SECONDS) if wanted else {}
+
+    def _set_active_tps(self, tps: set[TP]) -> set[TP]:
+        return super()._set_active_tps(set())
 
     def resume_partitions(self, tps: Iterable[TP]) -> None:
         super().resume_partitions(set(filter(self._is_changelog_tp, tps)))

@@ -15,15 +15,18 @@ from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import WAY_OUT, Origin
 from driftset.streaming.loss import report_loss
+from driftset.streaming.offsets import Source, Surveyor
 from driftset.streaming.partition import Partition
 from driftset.streaming.records import Writer, live_keys
 from driftset.streaming.table import StateTable
 from driftset.streaming.watchdog import Watchdog
 
-GULP_BYTES = 12_000_000
+# Packs are taken in gulps. A stream has a fixed cost in each, so more streams get larger ones.
+GULP_BYTES, STREAM_BYTES, MAX_GULP_BYTES = 3_000_000, 16_000, 24_000_000
+STREAM_LINGER = 0.002  # seconds
 TICK = 0.02  # seconds
 REPORT_EVERY = 1  # seconds
-SNAPSHOT_SHARE = 0.2  # of the time, while packs keep coming
+SNAPSHOT_SHARE = 0.25  # of the time, while packs keep coming
 QUIET_AFTER = 0.25  # seconds without work
 
 Outcome = TypeVar("Outcome")
@@ -42,12 +45,16 @@ class Miner:
         self._writer = Writer(config.connection)
         self._table = StateTable(app, config.names.state, self._writer, self._beat)
         self._partitions: dict[int, Partition] = {}
+        self._gulp: list[Message] = []
+        self._gulp_bytes = 0
+        self._arrived = asyncio.Event()
         self._turn = asyncio.Lock()
         self._generation = -1
         self._last_step = 0.0
         app.add_agent("miner", app.input, self._agent)
         app.on_partitions_revoked.connect(self._pause)
         app.when_assigned(self._resume)
+        app.spawn(self._swallow_regularly())
         app.spawn(self._publish_regularly())
         app.spawn(self._report_regularly())
         self._beat()
@@ -64,18 +71,32 @@ class Miner:
                 await self._app.commit_offsets(self._offsets())
 
     async def _agent(self, packs: Any) -> None:
-        """Take all the packs that are waiting at once, so that small streams get large batches."""
-        gulp: list[Message] = []
         async for event in packs.events():
-            gulp.append(event.message)
-            size = sum(len(record.value or b"") for record in gulp)
-            if packs.channel.queue.empty() or size > GULP_BYTES:
-                async with self._turn:
-                    current = self._app.consumer_generation_id
-                    if self.ready:
-                        fresh = [record for record in gulp if record.generation_id == current]
-                        await self._work(self._take, fresh)
-                gulp = []
+            self._gulp.append(event.message)
+            self._gulp_bytes += len(event.message.value or b"")
+            self._arrived.set()
+            if self._gulp_bytes > min(MAX_GULP_BYTES, GULP_BYTES + STREAM_BYTES * self._streams):
+                await self._swallow()  # the wait holds back the fetcher
+
+    async def _swallow_regularly(self) -> None:
+        interval = self._config.worker.interval.total_seconds()
+        while True:
+            await self._arrived.wait()
+            await asyncio.sleep(min(interval, STREAM_LINGER * self._streams))
+            await self._swallow()
+
+    async def _swallow(self) -> None:
+        async with self._turn:
+            generation = self._app.consumer_generation_id
+            gulp = [record for record in self._gulp if record.generation_id == generation]
+            self._gulp, self._gulp_bytes = [], 0
+            self._arrived.clear()
+            if gulp and self.ready:
+                await self._work(self._take, gulp)
+
+    @property
+    def _streams(self) -> int:
+        return sum(len(partition.shard.pipelines) for partition in list(self._partitions.values()))
 
     async def _work(self, step: Callable[..., Outcome], *arguments: object) -> Outcome:
         try:
@@ -95,12 +116,19 @@ class Miner:
             if record.offset > expected:
                 partition.take(gulp)
                 gulp.clear()
+                self._check_deleted(record.partition, record.offset)
                 self._skip_lost(partition, record.offset)
             if record.offset >= expected:
                 gulp.append(record.value or b"")
         for number, gulp in gulps.items():
             self._partitions[number].take(gulp)
             self._beat()
+
+    def _check_deleted(self, number: int, below: int) -> None:
+        """Packs that the client has skipped are not lost: the next start reads them."""
+        source = Source(self._config.names.packs, number, "")
+        if Surveyor(self._config.connection).starts([source])[0] < below:
+            raise BrokerError(f"records of {source.topic} partition {number} came out of turn")
 
     def _skip_lost(self, partition: Partition, start: int) -> None:
         topic, needed = self._config.names.packs, partition.shard.offset
@@ -167,24 +195,23 @@ class Miner:
                 continue
             async with self._turn:
                 started = time.monotonic()
-                spent = await self._work(self._publish) if self.ready else 0
+                if self.ready:
+                    await self._work(self._publish)
+            rested = started + (time.monotonic() - started) / SNAPSHOT_SHARE
             await asyncio.sleep(started + interval - time.monotonic())
-            rested = started + spent / SNAPSHOT_SHARE
             while time.monotonic() < rested and self._is_busy():
                 await asyncio.sleep(TICK)
 
     def _is_busy(self) -> bool:
-        return self._turn.locked() or time.monotonic() < self._last_step + QUIET_AFTER
+        recent = time.monotonic() < self._last_step + QUIET_AFTER
+        return recent or self._turn.locked() or bool(self._gulp)
 
-    def _publish(self) -> float:
-        """Give the CPU time that it took."""
-        started = time.thread_time()
+    def _publish(self) -> None:
         for partition in self._partitions.values():
             if partition.has_news:
                 partition.publish()
                 self._beat()
         self._writer.confirm()
-        return time.thread_time() - started
 
     async def _report_regularly(self) -> None:
         """The committed offsets only serve tools that show lag: the state says where to go on."""
