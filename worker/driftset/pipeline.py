@@ -94,11 +94,11 @@ class Pipeline:
 
 
 def compile_kernels() -> None:
-    """Run a small stream through the miner and the detector, so they never compile under load."""
-    mining, drift = MiningSettings(window=2_000), DriftSettings()
+    """Run a small stream through the miner and the detectors, so they never compile under load."""
+    mining = MiningSettings(window=2_000)
     baskets = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
-    pipeline = Pipeline(mining, drift)
-    list(pipeline.add(Batch.of(baskets)))
-    pipeline = Pipeline.load(pipeline.dump(), mining, drift)
-    pipeline.snapshot()
+    for drift in (DriftSettings(detector="scan"), DriftSettings(detector="items")):
+        pipeline = Pipeline(mining, drift)
+        list(pipeline.add(Batch.of(baskets)))
+        Pipeline.load(pipeline.dump(), mining, drift).snapshot()
     upkeep.compile_kernels()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 import click
-import orjson
+import msgspec
 
 from driftset.baskets.synthetic import Basket, quest_stream, replayed_stream
 from driftset.cli.options import command
@@ -68,7 +68,7 @@ def _read(path: str, source: InputSettings, files: FileSettings, json: bool) -> 
 
 
 def _json_line(basket: Basket) -> bytes:
-    return orjson.dumps({"items": basket})
+    return msgspec.json.encode({"items": basket})
 
 
 def _plain_line(basket: Basket) -> bytes:

@@ -32,7 +32,7 @@ class Planner:
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket
         rebuild = 100_000 + 20 * window.items + 130 * itemsets
-        count = 50_000 + 15 * itemsets + window.backlog * (40 * length + 15 * inside)
+        count = 150_000 + 15 * itemsets + window.backlog * (40 * length + 15 * inside)
         if counting:
             return Method.COUNT if count < rebuild else Method.REBUILD
         slide = window.backlog * (2_000 + (length + inside) * (60 + window.size / 100))

@@ -98,10 +98,7 @@ class Miner:
     def add_batch(self, batch: Batch) -> Int64s:
         """Returns for each basket how many have left the window once it is in, or -1 if late."""
         self._admit_waiting()
-        if len(batch.names) > len(batch.codes):
-            batch = batch.compact()
-        items = self._vocabulary.encode(batch.names)[batch.codes]
-        return self._admit(items, batch.offsets, batch.times)
+        return self._admit(self._vocabulary.translate(batch), batch.offsets, batch.times)
 
     def _default_time(self) -> int:
         return int(clock.time() * 1_000) if self._timed else NO_TIME
@@ -232,7 +229,7 @@ class Miner:
         miner.add_batch(baskets)
         if len(miner) == len(state["window"]["lengths"]):
             itemsets = Batch.load(tree["itemsets"])
-            items = miner._vocabulary.encode(itemsets.names)[itemsets.codes]
+            items = miner._vocabulary.translate(itemsets)
             miner._upkeep.restore(Listing(items, itemsets.offsets, tree["counts"]), tree["floor"])
         return miner
 
