@@ -8,21 +8,32 @@ from driftset.mining.bitmaps import bit, members
 from driftset.mining.findings import Findings
 from driftset.mining.projection import Projection, holders_of, project
 from driftset.mining.search import OUTSIDERS_END_BRANCH, OUTSIDERS_IMPOSSIBLE, search
-from driftset.mining.window import Window, item_bitmaps
+from driftset.mining.window import Window, basket_in
 
 
 @kernel
 def mine(window: Window, frequent: Int32s, ranks: Int32s, found: Findings) -> None:
-    """Note the closed itemsets over the `frequent` items, which stand in the order of `ranks`."""
+    """Note a compact window's closed itemsets. `frequent` holds the first items by `ranks`."""
     occurrences = 0.0
     for item in frequent:
         occurrences += window.counts[item]
     # Crossing all bitmaps, 512 bits a step, against meeting all pairs within the baskets.
     if (1.0 * len(frequent) * window.size) ** 2 / 512 < occurrences**2:
-        bitmaps = item_bitmaps(window, frequent)
+        bitmaps = np.zeros((len(frequent) + 1, window.end // 64 + 1), np.int64)
+        _fill_bitmaps(window, ranks, bitmaps)
         search(window, frequent, bitmaps, frequent[:0], OUTSIDERS_IMPOSSIBLE, found)
     else:
         _mine_by_rarest_item(window, frequent, ranks, found)
+
+
+@hot
+def _fill_bitmaps(window: Window, ranks: Int32s, bitmaps: Int64s) -> None:
+    """A row for each frequent item, then one for all baskets, which the other items fall into."""
+    last = len(bitmaps) - 1
+    for slot in range(window.end):
+        bitmaps[last, slot >> 6] |= bit(slot)
+        for item in basket_in(window, slot):
+            bitmaps[min(ranks[item], last), slot >> 6] |= bit(slot)
 
 
 @subkernel

@@ -81,6 +81,7 @@ class Upkeep:
         tree, most = self.refresh(), self._settings.max_itemsets
         own = self._settings.threshold(extent(self._window).size)
         if threshold < own and not self._serves(*measure(tree)[:2], threshold):
+            compact(self._window)
             return self._mine(threshold, most)
         min_count, _ = fit(tree, threshold, most)
         return Listing(*browse(tree, min_count)), min_count

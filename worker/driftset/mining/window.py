@@ -147,8 +147,8 @@ def _reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
 
 @subkernel
 def _reset_index(window: Window) -> None:
-    """It catches up again when it is next read."""
-    window.index = new_index(len(window.counts), len(window.items))
+    """It is made again when it is next read, which for many windows is never."""
+    window.index = new_index(0, 0)
 
 
 @hot
@@ -261,6 +261,8 @@ def compact(window: Window) -> None:
 @subkernel
 def item_bitmaps(window: Window, items: Int32s) -> Int64s:
     """A row for each item with the present slots that hold it, then a row of all present slots."""
+    if window.index.end == 0:
+        window.index = new_index(len(window.counts), len(window.items))
     index_baskets(window.index, window.items, window.offsets, window.entered)
     return bitmaps_of(window.index, items, window.present[: window.entered // 64 + 1])
 
