@@ -212,6 +212,11 @@ def test_streams_may_use_the_same_basket_ids(baskets):
     assert baskets(table, basket=["id"], stream="shop") == [{"a"}, {"b"}]
 
 
+def test_one_cell_can_hold_the_longest_basket(baskets):
+    items = {f"a long item's name {n}" for n in range(10_000)}
+    assert baskets(f'id,cart\n1,"{",".join(items)}"\n', items="cart", split=",") == [items]
+
+
 def test_a_row_can_be_a_basket(baskets):
     table = 'id,cart,level\n1,"a, b",warn\n2,c\n'
     assert baskets(table, items="cart", split=",") == [{"a", "b"}, {"c"}]
@@ -253,6 +258,7 @@ def test_the_user_can_say_whether_there_is_a_header(baskets):
         ("id,cart\n1,a;b\n", {"split": ";"}, "line 1: .* to --split with --items"),
         ("id,items\n1,a\n1.23457E+11,b\n", {"basket": ["id"]}, "line 3: .* has rounded"),
         ('a,"b\nc"\nd,"e\nf\n', {}, "line 3: a quote is opened and never closed"),
+        ('a,"b\n' + "c,d\n" * 1_200_000, {}, "line 1: a quote is opened and never closed"),
         ('a,b\n"c"d,e\n', {}, "line 2: a quote is misplaced"),
         ("a\n" + " ".join(map(str, range(10_001))), {}, "line 2: a basket has 10,001 items"),
         ("a\n" + "b " * 2_100_000, {}, "line 2: longer than the limit"),

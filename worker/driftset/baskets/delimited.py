@@ -26,6 +26,9 @@ _PADDED_QUOTE = re.compile('" +\n')
 
 Row = list[str]
 
+# Our own limit on a line is met first. The module's default would refuse a long basket in one cell.
+csv.field_size_limit(4 * MAX_RECORD_BYTES)
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -129,7 +132,7 @@ def _split_quoted(block: Block, delimiter: str) -> tuple[Cells, Block | None]:
     if failure is None:
         return Cells(rows, starts), None
     if failure != "unexpected end of data":
-        raise LineError(next_line, f"a quote is misplaced or a cell too long ({failure})")
+        raise LineError(next_line, f"a quote is misplaced ({failure})")
     return Cells(rows, starts), Block(next_line, "".join(lines[next_line - block.first_line :]))
 
 
