@@ -1,5 +1,6 @@
 """Small inputs with known answers. `ab` is a basket of the items a and b."""
 
+import pickle
 from datetime import UTC, datetime
 from itertools import permutations
 
@@ -123,7 +124,7 @@ def test_impossible_settings(options):
 
 
 @pytest.mark.parametrize(
-    "basket", ["milk", 7, [["nested"]], [float("nan")], [b"raw"], range(10_001)]
+    "basket", ["milk", 7, {"items": ["a"]}, [["nested"]], [float("nan")], [b"raw"], range(10_001)]
 )
 def test_a_bad_basket_is_refused_and_the_window_is_unharmed(basket):
     miner = mined(["ab"], min_count=1)
@@ -140,3 +141,19 @@ def test_a_time_far_in_the_future_is_refused():
     with pytest.raises(InputError, match="future"):
         miner.add(["b"], datetime(2099, 1, 1, tzinfo=UTC))
     assert spelled(miner) == {"a": 1}
+
+
+def test_times_and_windows_as_people_give_them():
+    miner = Miner(window="10,000", min_count=1)
+    miner.add(["a"], np.datetime64("2026-03-01T10:20:00.000000000"))
+    assert miner.settings.window == 10_000
+    assert miner.time == datetime(2026, 3, 1, 10, 20, tzinfo=UTC)
+    with pytest.raises(SettingsError, match="by name"):
+        Miner(1_000)
+
+
+def test_a_pickled_miner_carries_on_by_itself():
+    miner = mined(["ab", "ac"], window=2, min_count=1)
+    twin = pickle.loads(pickle.dumps(miner))
+    twin.add(["a", "c"])
+    assert (spelled(miner), spelled(twin)) == ({"a": 2, "ab": 1, "ac": 1}, {"ac": 2})

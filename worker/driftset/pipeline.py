@@ -21,6 +21,9 @@ from driftset.results.rules import Rules
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
 
+_STEP = 32_768
+"""Baskets taken at once, so that a large batch needs no more memory than a small one."""
+
 
 class Pipeline:
     """A miner and a drift monitor. Results depend on the baskets alone, never on batching."""
@@ -43,15 +46,16 @@ class Pipeline:
 
     def add(self, batch: Batch) -> Iterator[Snapshot | Drift | Job]:
         """Take baskets as the results are read. A snapshot comes at each multiple of `every`."""
-        batch = without_repeats(batch)
         start = 0
         while start < len(batch):
-            room = self.every - self.position % self.every if self.every else len(batch)
-            due = self.position + room
-            yield from self._take(batch.slice(start, start + room))
-            if self.every and self.position == due:
+            due = self.position + _STEP
+            if self.every:
+                due = min(due, (self.position // self.every + 1) * self.every)
+            end = start + due - self.position
+            yield from self._take(without_repeats(batch.slice(start, end)))
+            if self.every and self.position == due and due % self.every == 0:
                 yield self.snapshot()
-            start += room
+            start = end
 
     def _take(self, batch: Batch) -> list[Drift | Job]:
         evicted = self.miner.add_batch(batch)

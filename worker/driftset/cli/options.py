@@ -70,7 +70,7 @@ def _option(group: type[Settings], name: str) -> click.Option:
         "envvar": f"DRIFTSET_{name.upper()}",
         "help": " ".join((field.description or "").split()) + _default_note(field),
     }
-    if kind is bool:
+    if kind in (bool, bool | None):
         return _Option([f"{spelled}/--no-{spelled[2:]}", name], default=None, **shared)
     if SecretStr in (kind, *get_args(kind)):
         return _Option([spelled, name], hidden=True, callback=_refuse_secret_flag, **shared)

@@ -31,4 +31,5 @@ class Job:
     @classmethod
     def load(cls, state: State) -> Self:
         before = Batch.load(state["before"]) if state["before"] else None
-        return cls(**state | {"baskets": Batch.load(state["baskets"]), "before": before})
+        batches: State = {"baskets": Batch.load(state["baskets"]), "before": before}
+        return cls(**state | batches)

@@ -1,7 +1,7 @@
 """The closed itemsets of a sliding window."""
 
 import time as clock
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -33,7 +33,7 @@ from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings
 
-Time = datetime | float
+Time = datetime | np.datetime64 | float
 Share = float | Decimal | str
 
 _CHUNK = 1_024
@@ -56,7 +56,9 @@ class Miner:
     """
 
     def __init__(self, settings: MiningSettings | None = None, /, **options: Any) -> None:
-        self.settings = MiningSettings(**options) if settings is None else settings
+        if not isinstance(settings, MiningSettings | None) or (settings and options):
+            raise SettingsError("give the options by name, as in Miner(window=1000)")
+        self.settings = settings or MiningSettings(**options)
         self._start(position=0)
 
     def _start(self, position: int) -> None:
@@ -204,6 +206,9 @@ class Miner:
         items, offsets, times, _ = contents(self._window)
         return Batch(self._vocabulary.names, items, offsets, None if NO_TIME in times else times)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).load, (self.dump(), self.settings)
+
     def dump(self) -> State:
         """The window and the tree by item name, free of how either is laid out in memory."""
         self._admit_waiting()
@@ -235,12 +240,14 @@ class Miner:
 
 
 def _listed(basket: Iterable[object]) -> list[object]:
-    if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
+    if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
         raise InputError(f"a basket must be a collection of items, not {basket!r:.60}")
     return list(basket)
 
 
 def _milliseconds(time: Time) -> int:
+    if isinstance(time, np.datetime64):
+        time = time.astype("datetime64[ms]").item()
     if isinstance(time, datetime):
         time = time if time.tzinfo else time.replace(tzinfo=UTC)
     else:

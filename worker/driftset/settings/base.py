@@ -48,6 +48,8 @@ class Settings(BaseModel):
             super().__init__(**options)
         except ValidationError as error:
             first = error.errors()[0]
+            if first["type"] == "extra_forbidden":
+                raise SettingsError(f"there is no option {first['loc'][0]!r}") from None
             reason = first["msg"].removeprefix("Value error, ")
             where = f"{flag(str(first['loc'][0]))}: " if first["loc"] else ""
             raise SettingsError(f"{where}{reason[0].lower()}{reason[1:]}") from None

@@ -1,5 +1,6 @@
 """Options that say which itemsets and rules a snapshot holds."""
 
+import re
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -16,7 +17,7 @@ DEFAULT_COUNT = 5
 
 
 def _parse_window(value: object) -> int | timedelta:
-    text = str(value).replace("_", "")
+    text = re.sub(r"[,_](?=\d{3}(\D|$))", "", str(value).strip())
     if text.isdecimal() and 1 <= int(text) <= MAX_WINDOW_BASKETS:
         return int(text)
     try:
