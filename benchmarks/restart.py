@@ -21,16 +21,22 @@ from benchmarks.worker import (
     snapshot_at,
 )
 from driftset.kafka.publisher import Publisher
+from driftset.testing.support import wait_for
 from driftset.testing.worker import DRIFTSET, WorkerProcess
 
 PARTITIONS = 12
 
 
 def verdict(bench: Bench, worker: WorkerProcess) -> list[object]:
-    found = snapshot_at(worker, len(bench.retail)).itemsets.counts
-    if found != pyfim_closed(bench.retail[-WINDOW:], MIN_COUNT):
+    with worker.reader() as reader:
+        wait_for(lambda: (s := reader.latest()) and s.position >= len(bench.retail), "the end")
+        last = wait_for(reader.latest, "the snapshot")
+    found = last.itemsets.counts
+    if last.position != len(bench.retail) or found != pyfim_closed(
+        bench.retail[-WINDOW:], MIN_COUNT
+    ):
         raise SystemExit("the last snapshot disagrees with pyfim")
-    return [f"{len(bench.retail):,}", f"{len(found):,}", "equal"]
+    return [f"{last.position:,}", f"{len(found):,}", "equal"]
 
 
 def restarted_midway(bench: Bench, file: Path, *, kill: bool) -> list[object]:

@@ -28,7 +28,13 @@ def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
         partial(faults.crash_at, write="second part of a snapshot", stored=False),
         partial(faults.pause_at, write="deletion of state", stored=False),
         partial(faults.reject_writes, topic="packs"),
-        *dict.fromkeys(plans.OTHERS),
+        faults.kill,
+        faults.join_or_leave,
+        faults.restart_broker,
+        faults.kill_all_after_compaction,
+        faults.abort_transactions,
+        faults.add_partition,
+        faults.recreate_topic,
     ]
     assert plans.run(cluster, tmp_path, plans.shuffled(plan, seed=1), seed=1) > 100
 

@@ -25,7 +25,7 @@ from driftset.streaming.control import Control
 from driftset.streaming.genetic import Searcher
 from driftset.streaming.health import HealthServer
 from driftset.streaming.intake import Intake
-from driftset.streaming.memory import tune_memory
+from driftset.streaming.memory import calm_collector, tune_allocator
 from driftset.streaming.miner import Miner
 from driftset.streaming.offsets import Surveyor
 from driftset.streaming.topics import prepare_topics
@@ -47,6 +47,7 @@ class Worker:
 
     def run(self, http: HttpSettings) -> None:
         """Return after SIGTERM or SIGINT. Any failure is raised, and the process must then end."""
+        tune_allocator()
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with HealthServer(http, ready=self._ready), suppress(KeyboardInterrupt):
             try:
@@ -74,7 +75,7 @@ class Worker:
             search.compile_kernels()
         if config.mining.rules:
             rules.compile_kernels()
-        tune_memory()
+        calm_collector()
         return control, partitions
 
     async def _serve(self, control: Control, partitions: int) -> None:
