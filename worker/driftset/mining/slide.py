@@ -96,7 +96,8 @@ def _in_order(window: Window, tree: Tree, basket: Int32s, floor: int) -> Int32s:
     """The basket's items that reach a count, by their rank in the tree."""
     counts, ranks = window.counts, tree.ranks
     scratch = np.empty((3, len(basket)), np.int32)
-    keys, unsorted, items = scratch[0], scratch[1], scratch[2]
+    keys, unsorted = scratch[0], scratch[1]
+    items: Int32s = scratch[2]
     size = 0
     for item in basket:
         unsorted[size], keys[size] = item, ranks[item] if item < len(ranks) else item
