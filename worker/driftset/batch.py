@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain, count, pairwise
 from typing import Any, Self
 
@@ -19,6 +19,9 @@ Flags = NDArray[np.bool_]
 
 State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
 
 MAX_BASKET_ITEMS = 10_000
 MAX_CLOCK_LEAD = timedelta(hours=24)
@@ -46,6 +49,10 @@ def offsets_of(lengths: Int64s) -> Int64s:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=offsets[1:])
     return offsets
+
+
+def offsets_of_baskets(baskets: Sequence[Sized]) -> Int64s:
+    return offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
 
 
 def _numbered(values: Iterable[Any], size: int) -> tuple[list[Any], Int32s]:
@@ -85,7 +92,7 @@ class Batch:
     @classmethod
     def of(cls, baskets: Sequence[Collection[object]], times: Int64s | None = None) -> Self:
         """Encode baskets of raw values, cleaning each distinct value once."""
-        offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
+        offsets = offsets_of_baskets(baskets)
         cells = list(chain.from_iterable(baskets))
         try:
             values, codes = distinct_values(cells)

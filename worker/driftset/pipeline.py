@@ -12,10 +12,10 @@ from driftset.batch import Batch, State
 from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
 from driftset.mining import upkeep
+from driftset.mining.admission import LATE
 from driftset.mining.miner import Miner
 from driftset.mining.repeats import without_repeats
 from driftset.mining.rules import derive_rules
-from driftset.mining.window import LATE
 from driftset.results.messages import Drift, Snapshot
 from driftset.results.rules import Rules
 from driftset.settings.drift import DriftSettings

@@ -23,7 +23,7 @@ from driftset.baskets.columns import (
 )
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
-from driftset.batch import Batch, Int64s
+from driftset.batch import MILLISECOND, Batch, Int64s
 from driftset.settings.input import InputSettings
 
 DEFAULT_ITEMS = ""
@@ -119,7 +119,7 @@ class BasketBuilder:
         return np.where(usable, timestamps, 0)
 
     def _reject_future(self, times: Int64s, rejected: Rejected) -> None:
-        horizon = time.time() * 1_000 + self.settings.max_future // clock.MILLISECOND
+        horizon = time.time() * 1_000 + self.settings.max_future // MILLISECOND
         for row in np.flatnonzero(times > horizon).tolist():
             when = clock.format_time(int(times[row]))
             rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
 
+from driftset.batch import EPOCH, MILLISECOND
 from driftset.errors import InputError
 from driftset.settings.input import TimeFormat
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MILLISECOND = timedelta(milliseconds=1)
 EARLIEST = (datetime.min.replace(tzinfo=UTC) - EPOCH) // MILLISECOND
 LATEST = (datetime.max.replace(tzinfo=UTC) - EPOCH) // MILLISECOND
 

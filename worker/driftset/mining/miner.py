@@ -1,44 +1,42 @@
 """The closed itemsets of a sliding window."""
 
 import time as clock
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
-from functools import reduce
 from itertools import islice
-from operator import iconcat
 from typing import Any, Self
 
 import numpy as np
 
 from driftset.batch import (
+    EPOCH,
     MAX_BASKET_ITEMS,
-    MAX_CLOCK_LEAD,
+    MILLISECOND,
     Batch,
     Int32s,
     Int64s,
     State,
     item_name,
-    offsets_of,
+    offsets_of_baskets,
 )
 from driftset.errors import InputError, SettingsError
+from driftset.mining.admission import admit
+from driftset.mining.arrivals import Time, as_list, flattened, refuse_long_baskets, to_milliseconds
 from driftset.mining.costs import Planner
 from driftset.mining.listing import Listing, named
 from driftset.mining.rules import derive_rules
 from driftset.mining.upkeep import Upkeep
 from driftset.mining.vocabulary import NO_ITEM, Vocabulary
-from driftset.mining.window import NO_TIME, Extent, admit, contents, covering, extent, new_window
+from driftset.mining.window import NO_TIME, Extent, contents, covering, extent, new_window
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings
 
-Time = datetime | np.datetime64 | float
 Share = float | Decimal | str
 
 _CHUNK = 1_024
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MILLISECOND = timedelta(milliseconds=1)
 _NO_TIMES = np.zeros(0, np.int64)
 
 
@@ -65,7 +63,7 @@ class Miner:
         window = self.settings.window
         self._timed = isinstance(window, timedelta)
         if isinstance(window, timedelta):
-            capacity, span = self.settings.max_window_baskets, window // _MILLISECOND
+            capacity, span = self.settings.max_window_baskets, window // MILLISECOND
         else:
             capacity, span = window, 0
         self._vocabulary = Vocabulary()
@@ -76,10 +74,10 @@ class Miner:
 
     def add(self, basket: Iterable[object], time: Time | None = None) -> None:
         """Take one basket. Its time is a datetime or epoch seconds, by default the present."""
-        items = self._vocabulary.encode(basket if type(basket) is list else _listed(basket))
+        items = self._vocabulary.encode(basket if type(basket) is list else as_list(basket))
         if len(items) > MAX_BASKET_ITEMS:
-            _refuse_long_baskets(items, np.array([0, len(items)]))
-        self._waiting_times.append(self._default_time() if time is None else _milliseconds(time))
+            refuse_long_baskets(items, np.array([0, len(items)]))
+        self._waiting_times.append(self._default_time() if time is None else to_milliseconds(time))
         self._waiting.append(items)
         if len(self._waiting) == _CHUNK:
             self._admit_waiting()
@@ -90,9 +88,10 @@ class Miner:
         self._admit_waiting()
         baskets, times = iter(baskets), None if times is None else iter(times)
         while chunk := list(islice(baskets, _CHUNK)):
-            items, offsets = self._encode(chunk)
+            values, offsets = flattened(chunk)
+            items = self._vocabulary.encode(values)
             if times is not None:
-                stamps = np.fromiter(map(_milliseconds, islice(times, len(chunk))), np.int64)
+                stamps = np.fromiter(map(to_milliseconds, islice(times, len(chunk))), np.int64)
             else:
                 stamps = np.full(len(chunk), self._default_time())
             self._admit(items, offsets, stamps)
@@ -110,18 +109,11 @@ class Miner:
         if self._waiting:
             baskets, times = self._waiting, np.array(self._waiting_times)
             self._waiting, self._waiting_times = [], []
-            offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-            self._admit(np.concatenate(baskets), offsets, times)
-
-    def _encode(self, baskets: list[Any]) -> tuple[Int32s, Int64s]:
-        if not set(map(type, baskets)) <= {list, tuple, set, frozenset}:
-            baskets = list(map(_listed, baskets))
-        offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-        return self._vocabulary.encode(reduce(iconcat, baskets, [])), offsets
+            self._admit(np.concatenate(baskets), offsets_of_baskets(baskets), times)
 
     def _admit(self, items: Int32s, offsets: Int64s, times: Int64s | None) -> Int64s:
         if len(items) > MAX_BASKET_ITEMS:
-            _refuse_long_baskets(items, offsets)
+            refuse_long_baskets(items, offsets)
         if times is None and self._timed:
             raise InputError("a time window needs a time for each basket")
         if times is not None and len(times) != len(offsets) - 1:
@@ -153,7 +145,7 @@ class Miner:
     def time(self) -> datetime | None:
         """The time of the newest basket."""
         newest = self._extent().time
-        return None if newest == NO_TIME else _EPOCH + newest * _MILLISECOND
+        return None if newest == NO_TIME else EPOCH + newest * MILLISECOND
 
     @property
     def itemset_count(self) -> int:
@@ -228,7 +220,7 @@ class Miner:
         if miner._timed and baskets.times is None:
             raise SettingsError("--window cannot become a duration: stored baskets have no times")
         if isinstance(settings.window, timedelta) and baskets.times is not None and len(baskets):
-            oldest = baskets.times.max() - settings.window // _MILLISECOND
+            oldest = baskets.times.max() - settings.window // MILLISECOND
             baskets = baskets.take(np.flatnonzero(baskets.times > oldest))
         miner._start(state["position"] - len(baskets))
         miner.add_batch(baskets)
@@ -237,33 +229,3 @@ class Miner:
             items = miner._vocabulary.translate(itemsets)
             miner._upkeep.restore(Listing(items, itemsets.offsets, tree["counts"]), tree["floor"])
         return miner
-
-
-def _listed(basket: Iterable[object]) -> list[object]:
-    if isinstance(basket, str | bytes | Mapping) or not isinstance(basket, Iterable):
-        raise InputError(f"a basket must be a collection of items, not {basket!r:.60}")
-    return list(basket)
-
-
-def _milliseconds(time: Time) -> int:
-    if isinstance(time, np.datetime64):
-        time = time.astype("datetime64[ms]").item()
-    if isinstance(time, datetime):
-        time = time if time.tzinfo else time.replace(tzinfo=UTC)
-    else:
-        try:
-            time = datetime.fromtimestamp(time, UTC)
-        except (TypeError, ValueError, OverflowError, OSError):
-            raise InputError(f"a time must be a datetime or epoch seconds, not {time!r}") from None
-    if time > datetime.now(UTC) + MAX_CLOCK_LEAD:
-        raise InputError(f"the time {time.isoformat()} is too far in the future")
-    return (time - _EPOCH) // _MILLISECOND
-
-
-def _refuse_long_baskets(items: Int32s, offsets: Int64s) -> None:
-    for basket in np.flatnonzero(np.diff(offsets) > MAX_BASKET_ITEMS):
-        distinct = set(items[offsets[basket] : offsets[basket + 1]].tolist()) - {NO_ITEM}
-        if len(distinct) > MAX_BASKET_ITEMS:
-            raise InputError(
-                f"a basket has {len(distinct):,} items; the limit is {MAX_BASKET_ITEMS:,}"
-            )

@@ -8,11 +8,12 @@ import numpy as np
 
 from driftset.batch import Int32s
 from driftset.jit import hot, kernel, struct, subkernel
+from driftset.mining.admission import admit
 from driftset.mining.bitmaps import places_before
 from driftset.mining.findings import Findings, listed, new_findings, note
 from driftset.mining.search import OUTSIDERS_IMPOSSIBLE, OUTSIDERS_VOID_COUNT, search
 from driftset.mining.tree import Tree, record
-from driftset.mining.window import Window, admit, basket_in, enter, item_bitmaps, leave
+from driftset.mining.window import Window, basket_in, enter, item_bitmaps, leave
 
 VOID = -1
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from driftset.batch import Int32s
 from driftset.mining import bulk
+from driftset.mining.admission import admit
 from driftset.mining.costs import Method, Planner
 from driftset.mining.counters import Counters, count_backlog, new_counters
 from driftset.mining.findings import listed, new_findings
@@ -15,7 +16,7 @@ from driftset.mining.listing import Listing, sort_within
 from driftset.mining.promotion import settle
 from driftset.mining.slide import VOID, Slider, new_slider, slide
 from driftset.mining.tree import Tree, browse, fit, measure, new_tree, raise_floor, record
-from driftset.mining.window import Extent, Window, admit, compact, contents, extent, new_window
+from driftset.mining.window import Extent, Window, compact, contents, extent, new_window
 from driftset.settings.mining import MiningSettings
 
 _MOST_COUNTERS = 32_000_000
