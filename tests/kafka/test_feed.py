@@ -51,6 +51,25 @@ def test_json_lines_go_as_they_are_to_a_topic_that_was_missing(run_feed):
     assert [r.value().decode() for r in run_feed("orders.jsonl", "\n".join(lines))] == lines
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "flags", "advice"),
+    [
+        ("t.csv", "sku\na b\n", ["--items=sku", "--split= "], "--topic {}\n"),
+        ("t.csv", "shop,sku\nx,a\n", ["--fields=sku", "--stream=shop"], "{} --stream @key\n"),
+        ("t.csv", "at,sku\n2024-03-01,a\n", ["--fields=sku", "--time=at"], "{} --time time\n"),
+        ("t.jsonl", '{"shop": "x", "items": []}', ["--stream=shop"], "baskets to {}.\n"),
+        ("t.dat", "a b\n", [], "baskets to {}.\n"),
+    ],
+)
+def test_it_says_when_the_worker_needs_other_options(
+    driftset_broker, driftset_app, tmp_path, name, text, flags, advice
+):
+    (tmp_path / name).write_text(text)
+    where = ["--broker", driftset_broker.address, "--topic", driftset_app]
+    result = CliRunner().invoke(feed, [str(tmp_path / name), *where, *flags])
+    assert result.stderr.endswith(advice.format(driftset_app))
+
+
 def test_a_late_bad_line_is_named_with_what_was_published(driftset_broker, driftset_app, run_feed):
     with pytest.raises(InputError, match=r"line 3,?001") as refusal:
         run_feed("orders.jsonl", f'["{"a" * 900}"]\n' * 3_000 + "{oops\n")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from driftset.cli.feed import as_fed
 from driftset.cli.logs import configure_logging
 from driftset.cli.options import command
 from driftset.errors import InputError, SettingsError
@@ -74,7 +75,7 @@ def demo(
 
     with EmbeddedBroker() as broker:
         connection = ConnectionSettings(broker=broker.address)
-        groups = _as_fed(source), mining, drift, genetic, snapshots, ExpirySettings()
+        groups = as_fed(source), mining, drift, genetic, snapshots, ExpirySettings()
         run = DemoRun(Config(connection, TopicSettings(), *groups, WorkerSettings()))
         with serve(connection, dashboard) as url:
             click.echo(f"Broker: {broker.address}  Dashboard: {url}", err=True)
@@ -98,12 +99,3 @@ def _file_records(
 
     for decoded in read_file(file, source, files, timed=timed):
         yield from records_of(decoded, keyed=bool(source.stream))
-
-
-def _as_fed(source: InputSettings) -> InputSettings:
-    """The options that read the records above, whatever the file's own fields were called."""
-    return InputSettings(
-        stream=source.stream and "stream",
-        time=source.time and "time",
-        **source.model_dump(include={"exclude", "max_streams", "max_future"}),
-    )

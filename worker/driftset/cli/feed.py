@@ -7,9 +7,10 @@ import click
 from driftset.cli.options import command
 from driftset.cli.progress import file_argument, progress_bar
 from driftset.errors import InputError, SettingsError
+from driftset.settings.base import flag
 from driftset.settings.connection import ConnectionSettings, TopicSettings
 from driftset.settings.feed import FeedSettings
-from driftset.settings.input import FileSettings, InputSettings
+from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
 
 @command
@@ -48,3 +49,26 @@ def feed(
         except InputError as error:
             raise InputError(f"{error}; the first {feeder.sent:,} baskets are published") from None
     click.echo(f"Published {feeder.sent:,} baskets to {topic}.", err=True)
+    fed = as_fed(settings)
+    if first and not _reads(settings, *first[0]) and _reads(fed, *first[0]):
+        paths = fed.model_dump(include={"stream", "time"}, exclude_none=True)
+        flags = "".join(f" {flag(name)} {path}" for name, path in paths.items())
+        click.echo(
+            f"The file's column names are gone: give the worker just --topic {topic}{flags}",
+            err=True,
+        )
+
+
+def as_fed(source: InputSettings) -> InputSettings:
+    """The options that read the records made from a file, whatever its columns were called."""
+    return InputSettings(
+        stream=source.stream and KAFKA_KEY,
+        time=source.time and "time",
+        **source.model_dump(include={"exclude", "max_streams", "max_future"}),
+    )
+
+
+def _reads(settings: InputSettings, key: bytes | None, value: bytes) -> bool:
+    from driftset.baskets.records import RecordDecoder
+
+    return not RecordDecoder(settings, timed=False).decode([value], [key]).rejected
