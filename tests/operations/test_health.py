@@ -1,4 +1,5 @@
 import socket
+import threading
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -27,14 +28,12 @@ def taken_address():
 
 
 def test_probes_follow_the_worker_and_nothing_else_is_served():
-    state = {"ready": False, "alive": True}
-    with HealthServer(
-        HttpSettings(http=0), lambda: state["ready"], lambda: state["alive"]
-    ) as server:
+    ready = threading.Event()
+    with HealthServer(HttpSettings(http=0), ready.is_set) as server:
         assert server.address[0] == "127.0.0.1"
         assert (get(server, "/healthz")[0], get(server, "/readyz")[0]) == (200, 503)
-        state.update(ready=True, alive=False)
-        assert (get(server, "/healthz")[0], get(server, "/readyz?x=1")[0]) == (503, 200)
+        ready.set()
+        assert (get(server, "/healthz")[0], get(server, "/readyz?x=1")[0]) == (200, 200)
         assert "\ndriftset_baskets_total " in get(server, "/metrics")[1]
         assert {get(server, path)[0] for path in ("/", "/table/", "/metrics/x")} == {404}
 

@@ -23,9 +23,9 @@ log = logging.getLogger(__name__)
 class HealthServer:
     """It has a thread of its own, so it answers while kernels compile or the event loop is busy."""
 
-    def __init__(self, settings: HttpSettings, ready: Probe, alive: Probe = lambda: True) -> None:
+    def __init__(self, settings: HttpSettings, ready: Probe) -> None:
         self._settings = settings
-        self._probes = {"/healthz": alive, "/readyz": ready}
+        self._probes = {"/healthz": lambda: True, "/readyz": ready}
         self._server: _Server | None = None
 
     def __enter__(self) -> Self:
