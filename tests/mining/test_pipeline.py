@@ -70,3 +70,13 @@ def test_baskets_without_times_cannot_enter_a_time_window():
     list(pipeline.add(Batch.of([["a"]])))
     with pytest.raises(SettingsError, match="no times"):
         Pipeline.load(pipeline.dump(), MiningSettings(window="1h"), OFF)
+
+
+def test_a_dump_stays_as_it_was_while_the_pipeline_goes_on():
+    mining = MiningSettings(window="3s", min_count=1)
+    pipeline, batch = Pipeline(mining, OFF), timed([["a"], ["b"]] * 100)
+    list(pipeline.add(batch.slice(0, 100)))
+    state, expected = pipeline.dump(), pipeline.snapshot()
+    list(pipeline.add(batch.slice(100, 200)))
+    pipeline.dump()
+    assert Pipeline.load(state, mining, OFF).snapshot() == expected

@@ -160,7 +160,8 @@ class Batch:
     def dump(self) -> State:
         batch = self.compact()
         lengths = batch.lengths.astype(np.int32)
-        return {"names": batch.names, "codes": batch.codes, "lengths": lengths, "times": self.times}
+        times = None if self.times is None else self.times.copy()  # it may be a view of a window
+        return {"names": batch.names, "codes": batch.codes, "lengths": lengths, "times": times}
 
     @classmethod
     def load(cls, state: State) -> Self:

@@ -121,6 +121,7 @@ class Miner:
         vocabulary = self._vocabulary
         stamps = _NO_TIMES if times is None else times
         evicted = admit(self._window, items, offsets, stamps, len(vocabulary.names))
+        self._upkeep.quick_slides = 0
         window = extent(self._window)
         if vocabulary.crowded or window.slots > 1.25 * window.size + 16 * _CHUNK:
             self._upkeep.tidy()

@@ -3,8 +3,11 @@
 import ctypes
 import gc
 import platform
+import threading
+import time
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_TRIM_EVERY = 0.5  # seconds
 
 
 def calm_collector() -> None:
@@ -20,3 +23,11 @@ def tune_allocator() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 2**20)
         libc.mallopt(_M_ARENA_MAX, 2)
+        threading.Thread(target=_trim, args=[libc], name="trim", daemon=True).start()
+
+
+def _trim(libc: ctypes.CDLL) -> None:
+    """glibc gives back free pages from the middle of its heap only when asked."""
+    while True:
+        time.sleep(_TRIM_EVERY)
+        libc.malloc_trim(0)
