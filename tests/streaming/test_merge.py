@@ -44,3 +44,12 @@ def test_records_past_the_surveyed_end_wait_for_the_next_survey():
     fetch(lane, [1, 2, 3], 3)
     assert merge.release([lane], 100).offsets.tolist() == [0, 1]
     assert lane.position == 2
+
+
+def test_a_timestamp_far_in_the_future_holds_back_no_other_record():
+    partitions = [[1, 2**62, 3, 5], [2, 4, 6, 7]]
+    lanes = [Lane(Source("in", number, ""), 0) for number in range(2)]
+    for lane, timestamps in zip(lanes, partitions, strict=True):
+        lane.cut = 4
+        fetch(lane, timestamps, 4)
+    assert merge.release(lanes, 100).timestamps.tolist() == [1, 2**62, 2, 3, 4, 5, 6, 7]

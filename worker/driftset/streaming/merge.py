@@ -1,5 +1,6 @@
 """Puts the records of several partitions in the order of their timestamps."""
 
+import time
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -7,10 +8,11 @@ from operator import itemgetter
 import numpy as np
 from confluent_kafka import Message
 
-from driftset.batch import Int32s, Int64s
+from driftset.batch import MAX_CLOCK_LEAD, Int32s, Int64s
 from driftset.streaming.offsets import Source
 
 MESSAGE_OVERHEAD = 300  # the bytes that a record takes in memory beside its value
+NO_TIMESTAMP = -1  # as Kafka has it
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,20 @@ class Lane:
 
     def turns(self) -> Int64s:
         """A record cannot pass those before it, so it waits for the latest timestamp so far."""
-        return np.maximum.accumulate(self.timestamps[: self.offsets.searchsorted(self.cut)])
+        below_cut = self.timestamps[: self.offsets.searchsorted(self.cut)]
+        return np.maximum.accumulate(credible(below_cut))
 
     def drop(self, count: int) -> None:
         del self.messages[:count]
         self.offsets = self.offsets[count:]
         self.timestamps = self.timestamps[count:]
         self.sizes = self.sizes[count:]
+
+
+def credible(timestamps: Int64s) -> Int64s:
+    """A timestamp far in the future counts as none, or one record would upset all the others."""
+    latest = 1_000 * (time.time() + MAX_CLOCK_LEAD.total_seconds())
+    return np.where(timestamps > latest, NO_TIMESTAMP, timestamps)
 
 
 def ready_bytes(lanes: list[Lane]) -> int:
