@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 
 from driftset.kafka.publisher import Publisher
-from driftset.streaming import source
+from driftset.streaming import intake, source
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
@@ -16,6 +16,10 @@ from tests.streaming.samples import baskets_of
 
 def small_buffers():
     source.BATCH_BYTES, source.BUFFER_BYTES, source.FETCH_RECORDS = 300_000, 3_000_000, 500
+
+
+def small_packs():
+    intake.MAX_RECORD_BYTES = 2_000
 
 
 def spread(app, baskets, partitions):
@@ -114,6 +118,26 @@ def test_an_idle_stream_loses_its_snapshot(app):
     app.send(["a"], key=b"new")
     app.snapshot(1, "new", epoch=2)
     wait_for(lambda: not app.snapshots().live["idle"], "the tombstone")
+
+
+def test_an_outage_longer_than_the_expiry_expires_no_busy_stream(app):
+    def send(stream, minutes):
+        with Publisher(app.broker.connection) as publisher:
+            for minute in minutes:
+                publisher.send(app.topic, b'["a"]', stream, timestamp=60_000 * minute)
+
+    app.broker.create_topic(app.topic, message_timestamp_after_max_ms=2**62)
+    send(b"busy", [1])
+    worker = app.start(stream="@key", stream_expiry="1h", partitions=1, patch=small_packs)
+    app.snapshot(1, "busy")
+    assert worker.stop() == 0
+    send(b"wrong clock", [10**9])
+    for minute in range(2, 300, 20):
+        send(b"busy", [minute])
+        send(b"busier", [minute] * 50)
+    worker.start()
+    app.snapshot(16, "busy")
+    app.snapshot(750, "busier")
 
 
 def test_a_time_window_goes_by_kafka_timestamps_and_counts_late_baskets(app):

@@ -137,6 +137,13 @@ def test_the_first_streams_get_the_places():
     assert {s: p.position for s, p in shard.pipelines.items()} == {"z": 2, "y": 1}
 
 
+def test_a_pack_that_spans_more_than_the_expiry_keeps_its_own_streams():
+    shard = Shard(terms_of(config_of(stream_expiry="10s")), 1, 0)
+    packs = [pack_of([("busy", "a"), ("idle", "a")]), pack_of([("busy", "a")] * 99, 2, time=99_000)]
+    assert list(shard.add(packs)) == [Expired(["idle"])]
+    assert shard.pipelines["busy"].position == 100
+
+
 @pytest.mark.parametrize("gulp", [1, 2, 5])
 def test_an_idle_stream_expires_and_comes_back_in_a_new_epoch(gulp):
     shard = Shard(terms_of(config_of(max_streams=2, stream_expiry="10s")), 1, 0)

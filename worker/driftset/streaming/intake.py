@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from itertools import count, zip_longest
 from typing import Any
 
@@ -12,6 +13,7 @@ from confluent_kafka import Message
 
 from driftset.baskets.decoded import Decoded
 from driftset.baskets.records import RecordDecoder, RegistryUnavailable
+from driftset.batch import Int64s
 from driftset.kafka.names import partition_of
 from driftset.streaming import metrics
 from driftset.streaming.app import App, Feed
@@ -19,7 +21,7 @@ from driftset.streaming.codec import MAX_RECORD_BYTES
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
 from driftset.streaming.dead_letters import DeadLetters, Letter
-from driftset.streaming.merge import Records
+from driftset.streaming.merge import NO_TIMESTAMP, Records, credible
 from driftset.streaming.pack import Pack
 from driftset.streaming.records import Writer
 from driftset.streaming.source import Input
@@ -143,20 +145,23 @@ class Intake:
             [str(source) for source in records.sources],
             records.source_codes[decoded.rows],
             records.offsets[decoded.rows],
-            time=min(int(records.timestamps.max()), time.time_ns() // 1_000_000),
+            time=NO_TIMESTAMP,
         )
+        now = time.time_ns() // 1_000_000
+        timestamps = np.minimum(credible(records.timestamps[decoded.rows]), now)
         homes = np.array([partition_of(name, self._partitions) for name in decoded.streams], int)
         partitions = homes[decoded.stream_codes]
         for partition in np.flatnonzero(np.bincount(partitions)).tolist():
-            yield partition, _encoded(everything.take(np.flatnonzero(partitions == partition)))
+            rows = np.flatnonzero(partitions == partition)
+            yield partition, _encoded(everything.take(rows), timestamps[rows])
 
 
-def _encoded(pack: Pack) -> Iterator[bytes]:
+def _encoded(pack: Pack, timestamps: Int64s) -> Iterator[bytes]:
     """The pack in as many records as it takes. The input's limits let one basket always fit."""
-    value = pack.encode()
+    value = replace(pack, time=int(timestamps.max())).encode()
     if len(value) <= MAX_RECORD_BYTES or len(pack) == 1:
         yield value
         return
     pieces = min(len(value) // MAX_RECORD_BYTES + 1, len(pack))
     for rows in np.array_split(np.arange(len(pack)), pieces):
-        yield from _encoded(pack.take(rows))
+        yield from _encoded(pack.take(rows), timestamps[rows])

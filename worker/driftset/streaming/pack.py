@@ -23,7 +23,7 @@ class Pack:
     source_codes: Int32s
     offsets: Int64s
     time: int
-    """The newest Kafka timestamp of the batch that it came from: the clock of stream expiry."""
+    """The newest Kafka timestamp of its baskets' records: the clock of stream expiry."""
 
     def __len__(self) -> int:
         return len(self.offsets)

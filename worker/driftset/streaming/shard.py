@@ -60,7 +60,8 @@ class Shard:
         """Take the next packs. How they are grouped into calls changes no stream's results."""
         accepted: list[Pack] = []
         for pack in packs:
-            if idle := self._advance_clock(pack.time):
+            # In a backlog one pack may span more than the expiry, so its own streams are not idle.
+            if idle := sorted(self._advance_clock(pack.time).difference(pack.streams)):
                 yield from self._mine(accepted, every)
                 accepted = []
                 yield self._expire(idle)
@@ -103,15 +104,15 @@ class Shard:
             if pipeline.position > position:
                 self.changed.add(stream)
 
-    def _advance_clock(self, time: int) -> list[str]:
+    def _advance_clock(self, time: int) -> set[str]:
         """Give the streams that have been idle for too long; looked for a few times an expiry."""
         before, self._clock = self._clock, max(self._clock, time)
         if self._expiry is None:
-            return []
+            return set()
         expiry = self._expiry / timedelta(milliseconds=1)
         if before * SWEEPS_PER_EXPIRY // expiry == self._clock * SWEEPS_PER_EXPIRY // expiry:
-            return []
-        return [stream for stream, seen in self._last_seen.items() if self._clock - seen > expiry]
+            return set()
+        return {stream for stream, seen in self._last_seen.items() if self._clock - seen > expiry}
 
     def _expire(self, streams: list[str]) -> Expired:
         for stream in streams:
