@@ -1,6 +1,7 @@
 """Restarts, changes of settings, resets and losses, on Apache Kafka."""
 
 import threading
+import time
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +10,7 @@ from confluent_kafka import OFFSET_END, TopicPartition
 from driftset.cli import driftset
 from driftset.kafka.embedded import EmbeddedBroker
 from driftset.kafka.names import partition_of
+from driftset.pipeline import Pipeline
 from driftset.streaming.miner import Miner
 from driftset.streaming.partition import Partition
 from driftset.testing.broker import Broker
@@ -165,3 +167,14 @@ def test_the_watchdog_spares_an_idle_worker_and_ends_a_stuck_one(app):
     app.send(["a"])
     assert worker.wait() == 1
     assert "the miner made no progress" in worker.log
+
+
+def slow_snapshots():
+    snapshot = Pipeline.snapshot
+    Pipeline.snapshot = lambda self: time.sleep(0.1) or snapshot(self)
+
+
+def test_the_watchdog_spares_a_miner_that_is_slow_over_one_pack(app):
+    app.send(BASKETS[:60])
+    worker = app.start(stall_timeout="4s", every=1, patch=slow_snapshots)
+    worker.wait_until(lambda: worker.metric("driftset_baskets_total") == 60, "the pack is mined")

@@ -160,7 +160,7 @@ class Miner:
         for number, span in spans.items():
             if number not in self._partitions:
                 self._partitions[number] = Partition(
-                    number, self._config, self._origin, self._table, self._writer
+                    number, self._config, self._origin, self._table, self._writer, self._beat
                 )
             partition = self._partitions[number]
             if partition.shard.offset < span.start:

@@ -1,7 +1,7 @@
 """One pack partition's shard, its recovery, and the order in which its results are stored."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from driftset.batch import State
@@ -27,12 +27,19 @@ log = logging.getLogger(__name__)
 
 class Partition:
     def __init__(
-        self, number: int, config: Config, origin: Origin, table: Table, writer: Writer
+        self,
+        number: int,
+        config: Config,
+        origin: Origin,
+        table: Table,
+        writer: Writer,
+        on_progress: Callable[[], None] = lambda: None,
     ) -> None:
         """Recover from the table, under the settings now in force."""
         self.number = number
         self._config = config
         self._writer = writer
+        self._on_progress = on_progress
         self._store = Store(table, number)
         self._dead_letters = DeadLetters(writer, config.names.dead_letters)
         self.snapshots = SnapshotLog(writer, config.names.itemsets, number)
@@ -81,6 +88,7 @@ class Partition:
         """Give each stream that has changed a snapshot."""
         for stream in self.shard.changed:
             self.snapshots.send(self.shard.pipelines[stream].snapshot())
+            self._on_progress()
         self.shard.changed.clear()
         self._writer.confirm()
         self.snapshots.tidy(self.shard.pipelines, self.shard.epoch)
@@ -101,6 +109,7 @@ class Partition:
         jobs: dict[tuple[str, str], Job] = {}  # a job that is already superseded is not sent
         refused: list[Pack] = []
         for result in results:
+            self._on_progress()  # under a small --every, a few packs may take many minutes
             match result:
                 case Snapshot():
                     self.snapshots.send(result)
