@@ -126,6 +126,16 @@ def test_a_topic_with_the_wrong_cleanup_policy_is_named(app):
     assert f"{app.name}.state has cleanup.policy=delete" in app.refusal()
 
 
+def test_a_mistyped_topic_gets_a_warning_that_names_the_right_one(app):
+    app.send(["a"])
+    typo = app.topic[:-1]
+    assert f"there is no topic {typo} (did you mean {app.topic}?)" in app.start(topic=typo).log
+
+
+def test_a_worker_does_not_feed_on_its_own_output(app):
+    assert "itself writes to" in app.refusal(topic=f"{app.name}.dead-letters")
+
+
 def test_an_unreachable_broker_is_one_line(tmp_path):
     with App(Broker(f"127.0.0.1:{free_port()}", ""), "app", tmp_path) as app:
         assert "cannot reach Kafka" in app.refusal()

@@ -45,6 +45,11 @@ class TopicNames:
     def state(self) -> str:
         return self.named("state")
 
+    @property
+    def all(self) -> set[str]:
+        outputs = {self.itemsets, self.drift, self.mining, self.dead_letters}
+        return outputs | {self.packs, self.jobs, self.control, self.state}
+
 
 def partition_of(stream: str, partitions: int) -> int:
     """The partition that holds a stream. Stored state depends on it, so it must never change."""

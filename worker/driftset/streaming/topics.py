@@ -1,5 +1,10 @@
 """The topics that an application needs, and why each is set up as it is."""
 
+import logging
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from driftset.errors import SettingsError
 from driftset.kafka.topics import TopicSpec, ensure_topics
 from driftset.settings.worker import DEFAULT_PARTITIONS
 from driftset.streaming.config import Config
@@ -17,6 +22,20 @@ STATE = COMPACTED_SOON | {"delete.retention.ms": "60000"}
 SNAPSHOTS = COMPACTED_SOON | {"delete.retention.ms": "600000"}
 JOBS = {"retention.bytes": str(2**30), "segment.bytes": str(128 * 2**20)}
 DEAD_LETTERS = {"max.message.bytes": str(16 * 2**20)}
+
+log = logging.getLogger(__name__)
+
+
+def check_input_topics(config: Config, existing: Collection[str]) -> None:
+    """A missing topic is allowed, as a worker may start before the producers. It may be a typo."""
+    own = config.names.all
+    for topic in config.topics.topic:
+        if topic in own:
+            raise SettingsError(f"--topic: the worker itself writes to {topic}")
+        if topic not in existing:
+            similar = get_close_matches(topic, set(existing) - own, n=1, cutoff=0.8)
+            guess = f" (did you mean {similar[0]}?)" if similar else ""
+            log.warning("there is no topic %s%s: creating it, and waiting for input", topic, guess)
 
 
 def prepare_topics(config: Config) -> int:

@@ -28,7 +28,7 @@ from driftset.streaming.intake import Intake
 from driftset.streaming.memory import calm_collector, tune_allocator
 from driftset.streaming.miner import Miner
 from driftset.streaming.offsets import Surveyor
-from driftset.streaming.topics import prepare_topics
+from driftset.streaming.topics import check_input_topics, prepare_topics
 from driftset.streaming.watchdog import Watchdog, exit_within
 
 LEAVING_SECONDS = 5
@@ -62,7 +62,10 @@ class Worker:
     def _prepare(self) -> tuple[Control, int]:
         """Do all that can be refused or is slow before any group has to wait for it."""
         config = self._config
-        if is_embedded(check_reachable(config.connection)):
+        cluster = check_reachable(config.connection)
+        if config.worker.role != "genetic":
+            check_input_topics(config, cluster.topics)
+        if is_embedded(cluster):
             # It holds up every rebalance for about the session timeout.
             worker = config.worker.model_copy(update={"session_timeout": EMBEDDED_SESSION})
             self._config = replace(config, worker=worker)
