@@ -44,4 +44,4 @@ class OutputTopics:
         partition = partition_of(message.stream, PARTITIONS)
         for key, value in keys_and_values:
             self._publisher.send(topic, value, key=key, partition=partition)
-        self._publisher.flush()
+        self._publisher.confirm()

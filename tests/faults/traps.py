@@ -7,8 +7,8 @@ import signal
 import sys
 from contextlib import suppress
 
+from driftset.kafka.publisher import Publisher
 from driftset.streaming import codec, store
-from driftset.streaming.records import Writer
 from driftset.streaming.shard import Shard
 
 RECORD_BYTES = 2_500
@@ -46,22 +46,22 @@ def victim(folder):
 
 def install(folder, bug):
     _shrink_limits()
-    send, confirm = Writer.send, Writer.confirm
+    send, confirm = Publisher.send, Publisher.confirm
 
-    def send_past_trap(self, topic, partition, key, value, headers=()):
+    def send_past_trap(self, topic, value, key=None, partition=0, **options):
         stored, signal_number = _claim(folder, topic, key, value)
         if signal_number and not stored:
             os.kill(os.getpid(), signal_number)
-        send(self, topic, partition, key, value, headers)
+        send(self, topic, value, key, partition, **options)
         if signal_number and stored:
             confirm(self)
             os.kill(os.getpid(), signal_number)
 
-    Writer.send = send_past_trap
+    Publisher.send = send_past_trap
     if bug == "no deduplication":
         Shard._without_repeats = lambda self, pack: pack
     elif bug == "no awaited writes":
-        Writer.confirm = lambda self: None
+        Publisher.confirm = lambda self: None
 
 
 def _shrink_limits():

@@ -9,7 +9,7 @@ from msgspec import msgpack
 
 from driftset.streaming.control import Origin
 from driftset.streaming.partition import Partition
-from tests.streaming.samples import MemoryWriter, baskets_of, config_of, pack_of
+from tests.streaming.samples import MemoryPublisher, baskets_of, config_of, pack_of
 
 PATH = Path(__file__).with_suffix(".bin")
 SETUPS = {
@@ -24,13 +24,13 @@ STORED_PACKS = 6
 
 def record(options):
     """A checkpoint from between a drift and its settling, a logged pack, and the jobs so far."""
-    table, writer = {}, MemoryWriter()
-    partition = Partition(0, config_of(**options), Origin(), table, writer)
+    table, publisher = {}, MemoryPublisher()
+    partition = Partition(0, config_of(**options), Origin(), table, publisher)
     partition.take(PACKS[: STORED_PACKS - 1])
     partition.shard.pipelines["north"].snapshot()  # so that it has a tree to store
     partition._checkpoint()
     partition.take(PACKS[STORED_PACKS - 1 : STORED_PACKS])
-    jobs = [[key, value] for topic, key, value in writer.records if topic == "jobs"]
+    jobs = [[key, value] for topic, key, value in publisher.records if topic == "jobs"]
     return {"table": table, "jobs": jobs}
 
 

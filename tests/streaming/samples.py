@@ -32,11 +32,11 @@ def baskets_of(count, usual="abc", seed=0):
     ]
 
 
-class MemoryWriter:
+class MemoryPublisher:
     def __init__(self):
         self.records = []
 
-    def send(self, topic, partition, key, value, headers=()):
+    def send(self, topic, value, key=None, partition=0, **options):
         self.records.append((topic.rpartition(".")[2], key, value))
 
     def confirm(self):

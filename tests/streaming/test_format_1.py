@@ -6,7 +6,7 @@ from driftset.streaming.jobs import JobQueue
 from driftset.streaming.partition import Partition
 from tests.faults.oracle import closed_itemsets
 from tests.streaming.format_1 import BASKETS, PACKS, PATH, SETUPS, STORED_PACKS
-from tests.streaming.samples import MemoryWriter, config_of
+from tests.streaming.samples import MemoryPublisher, config_of
 
 STORED = msgpack.decode(PATH.read_bytes())
 
@@ -14,7 +14,7 @@ STORED = msgpack.decode(PATH.read_bytes())
 @pytest.mark.parametrize(("setup", "min_count"), [("count window", 5), ("time window", 50)])
 def test_stored_state_of_format_1_opens_and_carries_on(setup, min_count):
     table = dict(STORED[setup]["table"])
-    partition = Partition(0, config_of(**SETUPS[setup]), Origin(), table, MemoryWriter())
+    partition = Partition(0, config_of(**SETUPS[setup]), Origin(), table, MemoryPublisher())
     assert (partition.shard.epoch, partition.shard.offset) == (1, STORED_PACKS)
     for packs, position in [([], 600), (PACKS, 1_000)]:  # its marks must drop the repeats
         partition.take(packs)

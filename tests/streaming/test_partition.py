@@ -12,13 +12,13 @@ from driftset.streaming.control import Origin
 from driftset.streaming.partition import Partition, terms_of
 from driftset.streaming.shard import Expired, Refused, Shard
 from tests.faults.oracle import closed_itemsets
-from tests.streaming.samples import MemoryWriter, baskets_of, config_of, pack_of
+from tests.streaming.samples import MemoryPublisher, baskets_of, config_of, pack_of
 
 CONFIG = config_of(window=30, min_count=2, detector="off")
 
 
 def open_partition(table, config=CONFIG, origin=None):
-    return Partition(0, config, origin or Origin(), table, MemoryWriter())
+    return Partition(0, config, origin or Origin(), table, MemoryPublisher())
 
 
 def counts(partition, stream="all"):
@@ -121,10 +121,10 @@ def test_state_from_before_a_reset_is_void_and_deleted():
 
 def test_a_drift_event_always_fits_a_record(monkeypatch):
     monkeypatch.setattr(codec, "MAX_RECORD_BYTES", 400)
-    writer = MemoryWriter()
-    partition = Partition(0, config_of(window=200), Origin(), {}, writer)
+    publisher = MemoryPublisher()
+    partition = Partition(0, config_of(window=200), Origin(), {}, publisher)
     partition.take(packs_of(baskets_of(500) + baskets_of(500, "fgh"), 1_000))
-    [drift] = writer.values("drift")
+    [drift] = publisher.values("drift")
     assert len(drift) <= 400
     assert json.loads(drift)["changes"]
 

@@ -58,11 +58,6 @@ def confluent_config(connection: ConnectionSettings) -> dict[str, Any]:
     return config
 
 
-def producer_config(connection: ConnectionSettings) -> dict[str, Any]:
-    """For a producer whose retries neither repeat nor reorder records."""
-    return confluent_config(connection) | {"enable.idempotence": True, "compression.type": "lz4"}
-
-
 def check_reachable(connection: ConnectionSettings) -> ClusterMetadata:
     return connect(connection)[1]
 

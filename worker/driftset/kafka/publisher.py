@@ -5,30 +5,46 @@ from typing import Any, Self
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from driftset.errors import BrokerError
-from driftset.kafka.connection import REQUEST_TIMEOUT, producer_config
+from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config
 from driftset.settings.connection import ConnectionSettings
+
+ANY_PARTITION = -1
+
+
+class WriteError(BrokerError):
+    def __init__(self, topic: str | None, error: KafkaError) -> None:
+        super().__init__(f"cannot write to {topic or 'Kafka'}: {error.str()}")
+        self.too_large = error.code() == KafkaError.MSG_SIZE_TOO_LARGE
 
 
 class Publisher:
-    """Leaving the `with` block waits until Kafka has stored every record, except on Ctrl-C."""
+    """Each task needs its own. Leaving a `with` block confirms, except on Ctrl-C.
 
-    def __init__(self, connection: ConnectionSettings) -> None:
-        self._failures: list[str] = []
+    A `patient` one waits out any outage, for a worker whose watchdog sets the limit.
+    """
+
+    def __init__(self, connection: ConnectionSettings, *, patient: bool = False) -> None:
+        self._failures: list[WriteError] = []
         self._producer = Producer(
-            producer_config(connection)
+            confluent_config(connection)
             | {
+                "enable.idempotence": True,  # retries neither repeat nor reorder records
+                "compression.type": "lz4",
                 "on_delivery": self._note_failure,
                 "delivery.report.only.error": True,
-                "delivery.timeout.ms": REQUEST_TIMEOUT * 1_000,
+                "delivery.timeout.ms": 0 if patient else REQUEST_TIMEOUT * 1_000,
+                "message.max.bytes": 100_000_000,  # the topic sets the limit
+                "queue.buffering.max.kbytes": 128 * 1024,
+                "allow.auto.create.topics": False,
             }
         )
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type not in (BrokerError, KeyboardInterrupt):
-            self.flush()
+    def __exit__(self, error_type: object, error: object, traceback: object) -> None:
+        if not isinstance(error, BrokerError | KeyboardInterrupt):
+            self.confirm()
 
     def send(
         self,
@@ -43,24 +59,30 @@ class Publisher:
             try:
                 return self._producer.produce(topic, value, key, partition, **options)
             except BufferError:
-                self.check(patience=0.01)
+                self.check(wait=0.01)
             except KafkaException as error:
                 self.check()
-                raise BrokerError(f"cannot write to {topic}: {error.args[0].str()}") from None
+                raise WriteError(topic, error.args[0]) from None
 
-    def check(self, patience: float = 0) -> None:
-        """Raise the first failure so far."""
+    def check(self, wait: float = 0) -> None:
+        """Raise the first failure since the last check."""
         try:
-            self._producer.poll(patience)
+            self._producer.poll(wait)
         except KafkaException as error:
-            self._failures.append(f"cannot write: {error.args[0].str()}")
-        if self._failures:
-            raise BrokerError(self._failures[0])
+            self._failures.append(WriteError(None, error.args[0]))
+        failures, self._failures = self._failures, []
+        if failures:
+            raise failures[0]
 
-    def flush(self) -> None:
-        while len(self._producer):
-            self.check(patience=0.005)
+    def confirm(self) -> None:
+        """Return once everything sent is stored, or raise if any of it was rejected."""
+        try:
+            while self._producer.flush(0.25):
+                self.check()
+        except KafkaException as error:
+            self._failures.append(WriteError(None, error.args[0]))
         self.check()
 
-    def _note_failure(self, error: KafkaError, record: Message) -> None:
-        self._failures.append(f"cannot write to {record.topic()}: {error.str()}")
+    def _note_failure(self, error: KafkaError | None, record: Message) -> None:
+        if error:
+            self._failures.append(WriteError(record.topic(), error))

@@ -1,7 +1,7 @@
 """A Faust app in which no record is skipped and no failure goes unnoticed.
 
 Faust runs the consumer groups, the agents and the recovery of the state table. Where an agent
-starts and what is committed is decided here, and all writes go through a `Writer`, because Faust
+starts and what is committed is decided here, and all writes go through a `Publisher`, because Faust
 acknowledges records whose processing or writes have failed.
 """
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from driftset.batch import State
 from driftset.errors import SettingsError
 from driftset.kafka.names import TopicNames
+from driftset.kafka.publisher import Publisher
 from driftset.settings.base import flag
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming import codec
 from driftset.streaming.config import Config, dump_settings
 from driftset.streaming.offsets import Source
-from driftset.streaming.records import Writer, scan
+from driftset.streaming.records import scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
 BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude")
@@ -34,7 +35,7 @@ class Control:
     def __init__(self, connection: ConnectionSettings) -> None:
         self._connection = connection
         self._topic = TopicNames(connection.app).control
-        self._writer = Writer(connection)
+        self._publisher = Publisher(connection, patient=True)
         self._records: dict[str, State] = {}
         self.refresh()
 
@@ -87,8 +88,8 @@ class Control:
                 )
 
     def _write(self, key: str, state: State) -> None:
-        self._writer.send(self._topic, 0, key.encode(), codec.encode(state))
-        self._writer.confirm()
+        self._publisher.send(self._topic, codec.encode(state), key.encode())
+        self._publisher.confirm()
         self._records[key] = state
 
 

@@ -2,18 +2,21 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, cast
 
 from confluent_kafka import Message
 
+from driftset.kafka.publisher import ANY_PARTITION, Publisher, WriteError
 from driftset.streaming import metrics
 from driftset.streaming.codec import MAX_RECORD_BYTES
-from driftset.streaming.records import Headers, WriteError, Writer, place_of
+from driftset.streaming.records import place_of
 
 KEPT_WHEN_CUT = 100_000  # bytes of the key and of the value
 LOG_EVERY = 10  # seconds
+
+Headers = Sequence[tuple[str, str | bytes | None]]
 
 log = logging.getLogger(__name__)
 
@@ -52,8 +55,8 @@ class Letter:
 
 
 class DeadLetters:
-    def __init__(self, writer: Writer, topic: str) -> None:
-        self._writer = writer
+    def __init__(self, publisher: Publisher, topic: str) -> None:
+        self._publisher = publisher
         self._topic = topic
         self._unlogged = 0
         self._next_log = 0.0
@@ -70,20 +73,20 @@ class DeadLetters:
 
     def _send_whole(self, letter: Letter) -> None:
         headers = [*letter.headers, *letter.error_headers]
-        self._writer.send(self._topic, None, letter.key, letter.value, headers)
+        self._publisher.send(self._topic, letter.value, letter.key, ANY_PARTITION, headers=headers)
 
     def _send_large(self, letter: Letter) -> None:
         """A record that the topic will never take must not hold up the stream."""
-        self._writer.confirm()
+        self._publisher.confirm()
         try:
             self._send_whole(letter)
-            self._writer.confirm()
+            self._publisher.confirm()
         except WriteError as error:
             if not error.too_large:
                 raise
             key, value = (part and part[:KEPT_WHEN_CUT] for part in (letter.key, letter.value))
             headers = [*letter.error_headers, ("driftset.errors.truncated", "true")]
-            self._writer.send(self._topic, None, key, value, headers)
+            self._publisher.send(self._topic, value, key, ANY_PARTITION, headers=headers)
 
     def _log(self, letter: Letter, alone: bool) -> None:
         self._unlogged += 1

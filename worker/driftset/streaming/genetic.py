@@ -5,13 +5,13 @@ import logging
 from typing import Any
 
 from driftset.genetic.search import run_job
+from driftset.kafka.publisher import Publisher
 from driftset.results import wire
 from driftset.streaming import codec, metrics
 from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import Origin
 from driftset.streaming.jobs import JobQueue, Order
-from driftset.streaming.records import Writer
 from driftset.streaming.watchdog import Watchdog
 
 TICK = 0.1  # seconds
@@ -27,7 +27,7 @@ class Searcher:
         self._config = config
         self._origin = origin
         self._watchdog = watchdog
-        self._writer = Writer(config.connection)
+        self._publisher = Publisher(config.connection, patient=True)
         self._queues: dict[int, JobQueue] = {}
         self._generation = -1
         self._ended = asyncio.Event()
@@ -112,8 +112,8 @@ class Searcher:
             return False
         for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):
             key = wire.record_key(result, part)
-            self._writer.send(self._config.names.mining, partition, key, value)
-        self._writer.confirm()
+            self._publisher.send(self._config.names.mining, value, key, partition)
+        self._publisher.confirm()
         return True
 
     def _beat(self) -> None:

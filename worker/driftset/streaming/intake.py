@@ -15,6 +15,7 @@ from driftset.baskets.decoded import Decoded
 from driftset.baskets.records import RecordDecoder, RegistryUnavailable
 from driftset.batch import Int64s
 from driftset.kafka.names import partition_of
+from driftset.kafka.publisher import Publisher
 from driftset.streaming import metrics
 from driftset.streaming.app import App, Feed
 from driftset.streaming.codec import MAX_RECORD_BYTES
@@ -23,7 +24,6 @@ from driftset.streaming.control import Control
 from driftset.streaming.dead_letters import DeadLetters, Letter
 from driftset.streaming.merge import NO_TIMESTAMP, Records, credible
 from driftset.streaming.pack import Pack
-from driftset.streaming.records import Writer
 from driftset.streaming.source import Input
 from driftset.streaming.watchdog import Watchdog
 
@@ -49,8 +49,8 @@ class Intake:
         self._partitions = partitions
         self._watchdog = watchdog
         self._decoder = RecordDecoder(config.input, timed=config.timed)
-        self._writer = Writer(config.connection)
-        self._dead_letters = DeadLetters(self._writer, config.names.dead_letters)
+        self._publisher = Publisher(config.connection, patient=True)
+        self._dead_letters = DeadLetters(self._publisher, config.names.dead_letters)
         self._input: Input | None = None
         self._next_commit = 0.0
         self._took_baskets = False
@@ -118,9 +118,9 @@ class Intake:
         for wave in zip_longest(*packs.values()):
             for partition, value in zip(packs, wave, strict=True):
                 if value:
-                    self._writer.send(self._config.names.packs, partition, None, value)
-            self._writer.confirm()
-        self._writer.confirm()
+                    self._publisher.send(self._config.names.packs, value, partition=partition)
+            self._publisher.confirm()
+        self._publisher.confirm()
 
     def _decode(self, records: Records, values: list[bytes]) -> Decoded | None:
         """Wait out an outage of the registry. None if this worker stops reading meanwhile."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from faust.types import Message
 
 from driftset.errors import BrokerError
+from driftset.kafka.publisher import Publisher
 from driftset.streaming import metrics
 from driftset.streaming.app import App
 from driftset.streaming.config import Config
@@ -17,7 +18,7 @@ from driftset.streaming.control import WAY_OUT, Origin
 from driftset.streaming.loss import report_loss
 from driftset.streaming.offsets import Source, Surveyor
 from driftset.streaming.partition import Partition
-from driftset.streaming.records import Writer, live_keys
+from driftset.streaming.records import live_keys
 from driftset.streaming.table import StateTable
 from driftset.streaming.watchdog import Watchdog
 
@@ -42,8 +43,8 @@ class Miner:
         self._config = config
         self._origin = origin
         self._watchdog = watchdog
-        self._writer = Writer(config.connection)
-        self._table = StateTable(app, config.names.state, self._writer, self._beat)
+        self._publisher = Publisher(config.connection, patient=True)
+        self._table = StateTable(app, config.names.state, self._publisher, self._beat)
         self._partitions: dict[int, Partition] = {}
         self._gulp: list[Message] = []
         self._gulp_bytes = 0
@@ -160,7 +161,7 @@ class Miner:
         for number, span in spans.items():
             if number not in self._partitions:
                 self._partitions[number] = Partition(
-                    number, self._config, self._origin, self._table, self._writer, self._beat
+                    number, self._config, self._origin, self._table, self._publisher, self._beat
                 )
             partition = self._partitions[number]
             if partition.shard.offset < span.start:
@@ -211,7 +212,7 @@ class Miner:
             if partition.has_news:
                 partition.publish()
                 self._beat()
-        self._writer.confirm()
+        self._publisher.confirm()
 
     async def _report_regularly(self) -> None:
         """The committed offsets only serve tools that show lag: the state says where to go on."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from driftset.batch import State
 from driftset.errors import SettingsError
 from driftset.genetic.job import Job
+from driftset.kafka.publisher import Publisher
 from driftset.results import wire
 from driftset.results.messages import Drift, Snapshot
 from driftset.settings.base import flag
@@ -16,7 +17,6 @@ from driftset.streaming.control import WAY_OUT, Origin
 from driftset.streaming.dead_letters import DeadLetters
 from driftset.streaming.jobs import job_records
 from driftset.streaming.pack import Pack
-from driftset.streaming.records import Writer
 from driftset.streaming.refusals import letters_for
 from driftset.streaming.shard import Expired, Refused, Result, Shard
 from driftset.streaming.snapshots import SnapshotLog
@@ -32,17 +32,17 @@ class Partition:
         config: Config,
         origin: Origin,
         table: Table,
-        writer: Writer,
+        publisher: Publisher,
         on_progress: Callable[[], None] = lambda: None,
     ) -> None:
         """Recover from the table, under the settings now in force."""
         self.number = number
         self._config = config
-        self._writer = writer
+        self._publisher = publisher
         self._on_progress = on_progress
         self._store = Store(table, number)
-        self._dead_letters = DeadLetters(writer, config.names.dead_letters)
-        self.snapshots = SnapshotLog(writer, config.names.itemsets, number)
+        self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
+        self.snapshots = SnapshotLog(publisher, config.names.itemsets, number)
 
         terms = terms_of(config)
         if (end := self._store.open(origin.epoch)) is None:
@@ -69,13 +69,13 @@ class Partition:
 
         # 1. The results. Recovery does not repeat those of stored packs, so they go first.
         self._send(shard.add(_decoded(packs), self._config.snapshots.every))
-        self._writer.confirm()
+        self._publisher.confirm()
 
         # 2. The packs become part of the state, and with them their high-water marks.
         shard.offset += len(packs)
         if self._store.has_room_for(packs) and shard.epoch == self._store.epoch:
             self._store.log(first, packs)
-            self._writer.confirm()
+            self._publisher.confirm()
         else:
             self._checkpoint()
 
@@ -90,7 +90,7 @@ class Partition:
             self.snapshots.send(self.shard.pipelines[stream].snapshot())
             self._on_progress()
         self.shard.changed.clear()
-        self._writer.confirm()
+        self._publisher.confirm()
         self.snapshots.tidy(self.shard.pipelines, self.shard.epoch)
 
     def skip_to(self, offset: int) -> None:
@@ -101,7 +101,7 @@ class Partition:
     def _checkpoint(self) -> None:
         shard = self.shard
         self._store.write_checkpoint(shard.epoch, shard.offset, codec.encode(shard.dump()))
-        self._writer.confirm()
+        self._publisher.confirm()
         self._store.delete_superseded()
 
     def _send(self, results: Iterable[Result]) -> None:
@@ -115,7 +115,7 @@ class Partition:
                     self.snapshots.send(result)
                 case Drift():
                     key = wire.record_key(result)
-                    self._writer.send(names.drift, self.number, key, _within_a_record(result))
+                    self._publisher.send(names.drift, _within_a_record(result), key, self.number)
                     metrics.DRIFT_EVENTS.inc()
                 case Job():
                     jobs.pop((result.stream, result.trigger), None)
@@ -126,7 +126,7 @@ class Partition:
                     self.snapshots.expire(result.streams)
         for job in jobs.values():
             for key, chunk in job_records(job, self.shard.mining):
-                self._writer.send(names.jobs, self.number, key, chunk)
+                self._publisher.send(names.jobs, chunk, key, self.number)
         self._dead_letters.send(letters_for(refused, self._config))
 
 

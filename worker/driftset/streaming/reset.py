@@ -7,11 +7,12 @@ from confluent_kafka import KafkaException
 from driftset.errors import BrokerError, InputError, SettingsError
 from driftset.kafka.connection import REQUEST_TIMEOUT, connect
 from driftset.kafka.names import TopicNames
+from driftset.kafka.publisher import Publisher
 from driftset.results.wire import parse_snapshot_key
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming.control import Control, Origin
 from driftset.streaming.offsets import Surveyor
-from driftset.streaming.records import Writer, live_keys
+from driftset.streaming.records import live_keys
 from driftset.streaming.store import parse_keys
 
 
@@ -53,9 +54,8 @@ def _start_over(connection: ConnectionSettings) -> int:
 
     # This one record is the reset. Should the rest be cut short, the next workers clean up.
     control.start_over(Origin(max(epochs) + 1, ends))
-    writer = Writer(connection)
-    for (topic, partition), found in keys.items():
-        for key in found:
-            writer.send(topic, partition, key, None)
-    writer.confirm()
+    with Publisher(connection) as publisher:
+        for (topic, partition), found in keys.items():
+            for key in found:
+                publisher.send(topic, None, key, partition)
     return control.origin.epoch

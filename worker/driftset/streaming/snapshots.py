@@ -5,11 +5,11 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from driftset.errors import InputError
+from driftset.kafka.publisher import Publisher
 from driftset.results import wire
 from driftset.results.messages import Snapshot
 from driftset.streaming import metrics
 from driftset.streaming.codec import MAX_RECORD_BYTES
-from driftset.streaming.records import Writer
 
 
 class SnapshotLog:
@@ -17,8 +17,8 @@ class SnapshotLog:
     stays, even while a worker that has lost the partition still writes to it.
     """
 
-    def __init__(self, writer: Writer, topic: str, partition: int) -> None:
-        self._writer = writer
+    def __init__(self, publisher: Publisher, topic: str, partition: int) -> None:
+        self._publisher = publisher
         self._topic = topic
         self._partition = partition
         self._latest: dict[str, tuple[int, int]] = {}
@@ -30,7 +30,8 @@ class SnapshotLog:
         if self._latest.get(stream) == rank:
             return
         for part, value in enumerate(wire.encode_parts(snapshot, MAX_RECORD_BYTES)):
-            self._writer.send(self._topic, self._partition, wire.record_key(snapshot, part), value)
+            key = wire.record_key(snapshot, part)
+            self._publisher.send(self._topic, value, key, self._partition)
             self._parts[stream].add((*rank, part))
         self._latest[stream] = rank
         self.untidy.add(stream)
@@ -62,7 +63,7 @@ class SnapshotLog:
             stale = {part for part in self._parts[stream] if part[:2] < newest}
             for part in sorted(stale):
                 key = wire.snapshot_key(stream, *part)
-                self._writer.send(self._topic, self._partition, key, None)
+                self._publisher.send(self._topic, None, key, self._partition)
             self._parts[stream] -= stale
             if not self._parts[stream]:
                 del self._parts[stream]

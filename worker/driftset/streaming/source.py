@@ -41,7 +41,7 @@ class Input:
         self._config = config
         self._control = control
         self._surveyor = Surveyor(config.connection)
-        self._consumer = open_consumer(config.connection, "intake", auto_offset_reset="error")
+        self._consumer = open_consumer(config.connection, offset_reset="error")
         self._lanes: dict[tuple[str, int], Lane] = {}
         self._paused: set[tuple[str, int]] = set()
         self._surveyed = 0.0
@@ -128,7 +128,7 @@ class Input:
         self.commit()
         # A used client would keep the old topic's id and leader epochs.
         self._consumer.close()
-        self._consumer = open_consumer(self._config.connection, "intake", auto_offset_reset="error")
+        self._consumer = open_consumer(self._config.connection, offset_reset="error")
         self._consumer.assign([TopicPartition(*at, ln.fetched) for at, ln in self._lanes.items()])
         self._paused.clear()
 

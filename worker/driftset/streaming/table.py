@@ -5,9 +5,9 @@ from typing import Any
 
 import faust
 
+from driftset.kafka.publisher import Publisher
 from driftset.streaming.app import App
 from driftset.streaming.driver import FAUST_LOG
-from driftset.streaming.records import Writer
 
 
 class StateTable(faust.Table[bytes, bytes]):
@@ -15,7 +15,7 @@ class StateTable(faust.Table[bytes, bytes]):
 
     logger = FAUST_LOG
 
-    def __init__(self, app: App, topic: str, writer: Writer, on_progress: Callable[[], None]):
+    def __init__(self, app: App, topic: str, publisher: Publisher, on_progress: Callable[[], None]):
         async def note_progress(_: object) -> None:
             on_progress()
 
@@ -30,11 +30,11 @@ class StateTable(faust.Table[bytes, bytes]):
             recovery_buffer_size=16,
         )
         self._topic = topic
-        self._writer = writer
+        self._publisher = publisher
         app.tables.add(self)
 
     def on_key_set(self, key: bytes, value: bytes | None) -> None:
-        self._writer.send(self._topic, int(key.partition(b"/")[0]), key, value)
+        self._publisher.send(self._topic, value, key, partition=int(key.partition(b"/")[0]))
 
     def on_key_del(self, key: bytes) -> None:
         self.on_key_set(key, None)
