@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 
 from driftset.kafka.publisher import Publisher
-from driftset.streaming import intake, source
+from driftset.streaming import input, intake
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
@@ -15,7 +15,7 @@ from tests.streaming.samples import baskets_of
 
 
 def small_buffers():
-    source.BATCH_BYTES, source.BUFFER_BYTES, source.FETCH_RECORDS = 300_000, 3_000_000, 500
+    input.BATCH_BYTES, input.BUFFER_BYTES, input.FETCH_RECORDS = 300_000, 3_000_000, 500
 
 
 def small_packs():

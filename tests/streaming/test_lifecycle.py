@@ -11,7 +11,7 @@ from driftset.cli import driftset
 from driftset.kafka.embedded import EmbeddedBroker
 from driftset.kafka.names import partition_of
 from driftset.pipeline import Pipeline
-from driftset.streaming.miner import Miner
+from driftset.streaming.miner import MinerAgent
 from driftset.streaming.partition import Partition
 from driftset.testing.broker import Broker
 from driftset.testing.support import free_port, wait_for
@@ -142,7 +142,7 @@ def test_an_unreachable_broker_is_one_line(tmp_path):
 
 
 def idle_miner():
-    Miner._take = lambda self, records: None
+    MinerAgent._take = lambda self, records: None
 
 
 @pytest.mark.parametrize("lost", ["transactions", "packs"])

@@ -14,7 +14,8 @@ def reset(connection: ConnectionSettings, yes: bool) -> None:
     """Discard an app's windows and snapshots, so that it starts over in a new epoch.
 
     Stop its workers first. The next ones read the input from its start, or with --start latest from
-    its end, and may have any options. Drift events, mining results and dead letters stay.
+    its end, and may change any option but --partitions. Drift events, mining results and dead
+    letters stay.
     """
     from driftset.streaming.reset import start_over
 

@@ -164,7 +164,7 @@ class App(faust.App):
         """Nothing is kept on disk."""
 
 
-class Feed(faust.Channel[Any]):
+class GeneratorChannel(faust.Channel[Any]):
     """Gives an agent the values of a generator. Unlike a queue, a rebalance leaves it alone."""
 
     def __init__(self, app: App, generator: Callable[[], AsyncIterator[Any]]) -> None:
@@ -172,7 +172,7 @@ class Feed(faust.Channel[Any]):
         self._values = generator()
         self.ended = asyncio.Event()
 
-    def clone(self, **_: Any) -> "Feed":
+    def clone(self, **_: Any) -> "GeneratorChannel":
         return self
 
     async def __anext__(self) -> Any:

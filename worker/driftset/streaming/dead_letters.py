@@ -96,13 +96,18 @@ class DeadLetters:
             log.error(
                 "NO BASKETS: every record just read from %s went to %s: %s. "
                 "If an option is wrong, mend it and run `driftset reset` to read them again",
-                *(letter.topic, self._topic, letter.reason),
+                letter.topic,
+                self._topic,
+                letter.reason,
             )
         else:
+            place = f"{letter.topic} partition {letter.partition} offset {letter.offset}"
             log.warning(
-                "%d more record(s) went to %s, the last from %s partition %d offset %d: %s",
-                *(self._unlogged, self._topic),
-                *(letter.topic, letter.partition, letter.offset, letter.reason),
+                "%d more record(s) went to %s, the last from %s: %s",
+                self._unlogged,
+                self._topic,
+                place,
+                letter.reason,
             )
         self._unlogged = 0
         self._next_log = time.monotonic() + LOG_EVERY

@@ -11,7 +11,7 @@ from driftset.streaming import codec, metrics
 from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import Origin
-from driftset.streaming.jobs import JobQueue, Order
+from driftset.streaming.jobs import JobQueue, PendingJob
 from driftset.streaming.watchdog import Watchdog
 
 TICK = 0.1  # seconds
@@ -19,7 +19,7 @@ TICK = 0.1  # seconds
 log = logging.getLogger(__name__)
 
 
-class Searcher:
+class GeneticAgent:
     """The agent only files the jobs, so it sees at once which are superseded. A thread mines."""
 
     def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
@@ -78,9 +78,9 @@ class Searcher:
         while not self._app.closing:
             busy = False
             for number, queue in self._queues.items():
-                if self.ready and (order := queue.start()):
+                if self.ready and (pending := queue.start()):
                     busy = True
-                    if await asyncio.to_thread(self._search, number, queue, order):
+                    if await asyncio.to_thread(self._search, number, queue, pending):
                         queue.finish()
             if self._app.is_in(self._generation):
                 self._beat()
@@ -92,7 +92,7 @@ class Searcher:
                 await asyncio.sleep(TICK)
         self._ended.set()
 
-    def _search(self, partition: int, queue: JobQueue, order: Order) -> bool:
+    def _search(self, partition: int, queue: JobQueue, pending: PendingJob) -> bool:
         """Run a job and store its result. False if it was given up."""
 
         def cancelled() -> bool:
@@ -100,13 +100,13 @@ class Searcher:
             return self._app.closing or self._queues.get(partition) is not queue
 
         try:
-            job, mining = order.load()
+            job, mining = pending.load()
             with metrics.GA_SECONDS.time():
                 result = run_job(job, mining, self._config.genetic, cancelled)
         except codec.NewerFormatError:
             raise
         except Exception:  # it would fail again after every restart, and stop the mining too
-            log.exception("passing over a job of stream %r that failed", order.label.stream)
+            log.exception("passing over a job of stream %r that failed", pending.label.stream)
             return True
         if result is None:
             return False

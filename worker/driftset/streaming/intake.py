@@ -17,14 +17,14 @@ from driftset.batch import Int64s
 from driftset.kafka.names import partition_of
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import metrics
-from driftset.streaming.app import App, Feed
+from driftset.streaming.app import App, GeneratorChannel
 from driftset.streaming.codec import MAX_RECORD_BYTES
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
 from driftset.streaming.dead_letters import DeadLetters, Letter
+from driftset.streaming.input import Input
 from driftset.streaming.merge import NO_TIMESTAMP, Records, credible
 from driftset.streaming.pack import Pack
-from driftset.streaming.source import Input
 from driftset.streaming.watchdog import Watchdog
 
 COMMIT_EVERY = 1  # seconds
@@ -34,7 +34,7 @@ LONG_RUN = 100  # bad records in a row that point to a wrong option
 log = logging.getLogger(__name__)
 
 
-class Intake:
+class IntakeAgent:
     """Only the worker that owns the first pack partition reads, so that there is one order.
 
     Two readers at once do no harm: each sends an unbroken sequence, and miners drop the repeats.
@@ -54,12 +54,12 @@ class Intake:
         self._input: Input | None = None
         self._next_commit = 0.0
         self._took_baskets = False
-        self._feed = Feed(app, self._batches)
-        app.add_agent("intake", self._feed, self._agent)
+        self._channel = GeneratorChannel(app, self._batches)
+        app.add_agent("intake", self._channel, self._agent)
 
     async def drained(self) -> None:
         """Wait, once the app is closing, until the batch in hand is stored."""
-        await self._feed.ended.wait()
+        await self._channel.ended.wait()
 
     async def _agent(self, batches: AsyncIterator[Records]) -> None:
         async for records in batches:

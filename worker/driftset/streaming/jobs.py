@@ -26,6 +26,15 @@ class Label(NamedTuple):
     chunk: int
     chunks: int
 
+    @property
+    def slot(self) -> tuple[str, str]:
+        return self.stream, self.trigger
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Of two jobs in one slot, the one of higher rank supersedes the other."""
+        return self.epoch, self.end
+
 
 def job_records(job: Job, mining: MiningSettings) -> Iterator[tuple[bytes, bytes]]:
     chunks = codec.chunks_of(codec.encode({"job": job.dump(), "settings": dump_settings(mining)}))
@@ -36,7 +45,7 @@ def job_records(job: Job, mining: MiningSettings) -> Iterator[tuple[bytes, bytes
 
 
 @dataclass(eq=False)
-class Order:
+class PendingJob:
     """A job whose chunks are arriving or have arrived."""
 
     label: Label
@@ -55,13 +64,13 @@ class JobQueue:
 
     def __init__(self, first_epoch: int, start: int) -> None:
         self._first_epoch = first_epoch
-        self._waiting: dict[tuple[str, str], Order] = {}
-        self._running: Order | None = None
+        self._waiting: dict[tuple[str, str], PendingJob] = {}
+        self._running: PendingJob | None = None
         self.next_offset = start
         self._time = 0.0
 
     def __len__(self) -> int:
-        return sum(order.value is not None for order in self._waiting.values())
+        return sum(pending.value is not None for pending in self._waiting.values())
 
     def add(self, offset: int, time: float, key: bytes | None, chunk: bytes | None) -> None:
         """Raises ValueError for a record that is no job's, and goes on behind it."""
@@ -71,24 +80,23 @@ class JobQueue:
         label = msgspec.json.decode(key or b"", type=Label)
         if label.epoch < self._first_epoch:
             return
-        slot, rank = label[:2], label[2:4]
-        order = self._waiting.get(slot)
-        if order is None or rank > order.label[2:4]:
+        pending = self._waiting.get(label.slot)
+        if pending is None or label.rank > pending.label.rank:
             # Should its writer die halfway, the next owner of the stream sends it again.
-            order = self._waiting[slot] = Order(label, offset, time)
-        if rank == order.label[2:4] and order.value is None:
-            copy = order.copies.setdefault(label.token, {})
+            pending = self._waiting[label.slot] = PendingJob(label, offset, time)
+        if label.rank == pending.label.rank and pending.value is None:
+            copy = pending.copies.setdefault(label.token, {})
             copy[label.chunk] = chunk or b""
             if len(copy) == label.chunks:
-                order.value = b"".join(copy[index] for index in sorted(copy))
-                order.copies.clear()
+                pending.value = b"".join(copy[index] for index in sorted(copy))
+                pending.copies.clear()
 
-    def start(self) -> Order | None:
+    def start(self) -> PendingJob | None:
         """The whole job that has waited longest. It is no longer superseded, or none might end."""
-        for slot, order in self._waiting.items():
-            if order.value is not None:
+        for slot, pending in self._waiting.items():
+            if pending.value is not None:
                 self._running = self._waiting.pop(slot)
-                return order
+                return pending
         return None
 
     def finish(self) -> None:
@@ -97,9 +105,9 @@ class JobQueue:
     def done_below(self) -> int:
         """The offset at which another worker would have to start."""
         self._waiting = {
-            slot: order
-            for slot, order in self._waiting.items()
-            if order.value is not None or self._time - order.time < ABANDONED_AFTER
+            slot: pending
+            for slot, pending in self._waiting.items()
+            if pending.value is not None or self._time - pending.time < ABANDONED_AFTER
         }
         unfinished = filter(None, [*self._waiting.values(), self._running])
-        return min((order.offset for order in unfinished), default=self.next_offset)
+        return min((pending.offset for pending in unfinished), default=self.next_offset)

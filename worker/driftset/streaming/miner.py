@@ -35,7 +35,7 @@ Outcome = TypeVar("Outcome")
 log = logging.getLogger(__name__)
 
 
-class Miner:
+class MinerAgent:
     """Partitions are worked on in a thread, by one task at a time, and never during a rebalance."""
 
     def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:

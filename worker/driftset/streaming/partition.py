@@ -49,7 +49,7 @@ class Partition:
             epoch = max(origin.epoch, self._store.highest_epoch + 1)
             self.shard = Shard(terms, epoch, origin.pack_offset(number))
         else:
-            self.shard = _with_terms(_restore(self._store, end), terms)
+            self.shard = _with_terms(_restore(self._store, end), terms, number)
         if end is None or self.shard.epoch != self._store.epoch:
             self._checkpoint()
 
@@ -94,7 +94,7 @@ class Partition:
         self.snapshots.tidy(self.shard.pipelines, self.shard.epoch)
 
     def skip_to(self, offset: int) -> None:
-        """Go on behind packs that are lost. Positions no longer mean what they might have."""
+        """Go on behind packs that are lost. A new epoch tells consumers of the gap."""
         self.shard = Shard.load(self.shard.dump() | {"offset": offset}, self.shard.terms)
         self._checkpoint()
 
@@ -143,11 +143,12 @@ def _restore(store: Store, end: int) -> Shard:
     return shard
 
 
-def _with_terms(shard: Shard, terms: State) -> Shard:
+def _with_terms(shard: Shard, terms: State, partition: int) -> Shard:
     changed = [name for name, value in shard.terms.items() if terms.get(name, value) != value]
     if not changed:
         return shard
-    log.info("epoch %d begins, as %s changed", shard.epoch + 1, ", ".join(map(flag, changed)))
+    flags = ", ".join(map(flag, changed))
+    log.info("partition %d begins epoch %d, as %s changed", partition, shard.epoch + 1, flags)
     try:
         return Shard.load(shard.dump(), terms)
     except SettingsError as error:

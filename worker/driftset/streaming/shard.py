@@ -48,7 +48,7 @@ class Shard:
         self.changed: set[str] = set()
         """Streams that have taken baskets since this was last cleared."""
         self.baskets = self.late = 0
-        """Counted since the shard was loaded."""
+        """For the metrics: counted since these were last set to 0."""
         self.mining = load_settings(MiningSettings, terms)
         self._drift = load_settings(DriftSettings, terms)
         self._expiry = load_settings(ExpirySettings, terms).stream_expiry
@@ -136,7 +136,10 @@ class Shard:
     @classmethod
     def load(cls, state: State, new_terms: State | None = None) -> Self:
         """Under new terms, every stream goes on in a new epoch."""
-        shard = cls(new_terms or state["terms"], state["epoch"] + bool(new_terms), state["offset"])
+        if new_terms:
+            shard = cls(new_terms, state["epoch"] + 1, state["offset"])
+        else:
+            shard = cls(state["terms"], state["epoch"], state["offset"])
         shard._marks, shard._clock = dict(state["marks"]), state["clock"]
         for stream, stored in state["streams"].items():
             epoch = shard.epoch if new_terms else stored["epoch"]
@@ -153,11 +156,9 @@ def _by_stream(packs: list[Pack]) -> Iterator[tuple[str, Batch]]:
     if not packs:
         return
     index: dict[str, int] = {}
-    codes = [
-        np.array([index.setdefault(s, len(index)) for s in pack.streams], np.int32)[
-            pack.stream_codes
-        ]
-        for pack in packs
-    ]
+    codes = []
+    for pack in packs:
+        recode = [index.setdefault(stream, len(index)) for stream in pack.streams]
+        codes.append(np.array(recode, np.int32)[pack.stream_codes])
     baskets = Batch.join([pack.baskets for pack in packs])
     yield from by_stream(baskets, list(index), np.concatenate(codes))

@@ -22,11 +22,11 @@ from driftset.settings.observability import HttpSettings
 from driftset.streaming.app import App
 from driftset.streaming.config import Config
 from driftset.streaming.control import Control
-from driftset.streaming.genetic import Searcher
+from driftset.streaming.genetic import GeneticAgent
 from driftset.streaming.health import HealthServer
-from driftset.streaming.intake import Intake
+from driftset.streaming.intake import IntakeAgent
 from driftset.streaming.memory import calm_collector, tune_allocator
-from driftset.streaming.miner import Miner
+from driftset.streaming.miner import MinerAgent
 from driftset.streaming.offsets import Surveyor
 from driftset.streaming.topics import check_input_topics, prepare_topics
 from driftset.streaming.watchdog import Watchdog, exit_within
@@ -42,8 +42,8 @@ class Worker:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._apps: list[App] = []
-        self._members: list[Miner | Searcher] = []
-        self._intake: Intake | None = None
+        self._consumers: list[MinerAgent | GeneticAgent] = []
+        self._intake: IntakeAgent | None = None
 
     def run(self, http: HttpSettings) -> None:
         """Return after SIGTERM or SIGINT. Any failure is raised, and the process must then end."""
@@ -57,7 +57,7 @@ class Worker:
             asyncio.run(self._serve(control, partitions))
 
     def _ready(self) -> bool:
-        return bool(self._members) and all(member.ready for member in self._members)
+        return bool(self._consumers) and all(agent.ready for agent in self._consumers)
 
     def _prepare(self) -> tuple[Control, int]:
         """Do all that can be refused or is slow before any group has to wait for it."""
@@ -102,21 +102,21 @@ class Worker:
     def _assemble(self, control: Control, partitions: int) -> None:
         config, origin = self._config, control.origin
         watchdog = Watchdog(config.worker.stall_timeout)
-        members: list[Miner | Searcher] = []
+        consumers: list[MinerAgent | GeneticAgent] = []
         # Two groups, so that genetic workers come and go without a pause in mining.
         if config.worker.role != "genetic":
             self._apps.append(app := App("miner", config.names.packs, config))
-            members.append(Miner(app, config, origin, watchdog))
-            self._intake = Intake(app, config, control, partitions, watchdog)
+            consumers.append(MinerAgent(app, config, origin, watchdog))
+            self._intake = IntakeAgent(app, config, control, partitions, watchdog)
         if config.worker.role != "miner":
             self._apps.append(app := App("genetic", config.names.jobs, config))
-            members.append(Searcher(app, config, origin, watchdog))
-        self._members = members
+            consumers.append(GeneticAgent(app, config, origin, watchdog))
+        self._consumers = consumers
         for app in self._apps:
             app.launch()
 
     async def _drain(self) -> None:
-        for part in filter(None, [self._intake, *self._members]):
+        for part in filter(None, [self._intake, *self._consumers]):
             await part.drained()
 
     async def _unless_failed(self, work: Awaitable[Any]) -> None:

@@ -72,7 +72,7 @@ class Input:
 
     def commit(self) -> None:
         """Record that all that `read` has given is stored."""
-        cursor = {lane.source: lane.position for lane in self._lanes.values()}
+        cursor = self._positions()
         topics = {source.topic for source in cursor}
         # A topic that was taken off the list keeps its place, in case it comes back.
         kept = {s: offset for s, offset in self._control.cursor.items() if s.topic not in topics}
@@ -85,6 +85,9 @@ class Input:
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _positions(self) -> dict[Source, int]:
+        return {lane.source: lane.position for lane in self._lanes.values()}
 
     def _read_round(self) -> Records | None:
         self._surveyed = time.monotonic()
@@ -112,13 +115,12 @@ class Input:
 
     def _assign(self, sources: list[Source]) -> None:
         """Start on these partitions, each at its first record that has not been released."""
-        cursor = self._control.cursor | {ln.source: ln.position for ln in self._lanes.values()}
+        cursor = self._control.cursor | self._positions()
         latest = not cursor and self._config.worker.start == "latest"
         firsts = self._surveyor.ends(sources) if latest else self._surveyor.starts(sources)
         read_before = {source.topic for source in cursor}
-        for topic in sorted(
-            {s.topic for s in cursor.keys() - sources} & {s.topic for s in sources}
-        ):
+        vanished = {source.topic for source in cursor.keys() - sources}
+        for topic in sorted(vanished & {source.topic for source in sources}):
             log.warning("%s was deleted and created again: reading it from its start", topic)
         self._lanes = {}
         for source, first in zip(sources, firsts, strict=True):
@@ -129,7 +131,8 @@ class Input:
         # A used client would keep the old topic's id and leader epochs.
         self._consumer.close()
         self._consumer = open_consumer(self._config.connection, offset_reset="error")
-        self._consumer.assign([TopicPartition(*at, ln.fetched) for at, ln in self._lanes.items()])
+        starts = [TopicPartition(*at, lane.fetched) for at, lane in self._lanes.items()]
+        self._consumer.assign(starts)
         self._paused.clear()
 
     def _fetch(self, timeout: float) -> None:
