@@ -1,6 +1,7 @@
 """Workers under a steady feed, for faults to strike, and the verdict on all that they published."""
 
 import random
+import signal
 import uuid
 from contextlib import ExitStack
 from functools import partial
@@ -67,6 +68,7 @@ class Trial(ExitStack):
 
     def until(self, condition, what, timeout=120):
         def supervised():
+            assert self.feed.is_alive()
             self.supervise()
             self._check_snapshots()
             with self.observer.lock:
@@ -78,7 +80,7 @@ class Trial(ExitStack):
         for worker in self.workers:
             if not worker.running:
                 status = worker.wait()
-                expected = status <= 0 or (self.exits_allowed and status == 2)
+                expected = status == -signal.SIGKILL or (self.exits_allowed and status == 2)
                 assert expected, f"a worker ended with status {status}:\n{worker.log[-3_000:]}"
                 worker.start()
 
