@@ -74,6 +74,7 @@ def test_bad_records_become_dead_letters_and_the_stream_goes_on(app):
             "driftset.errors.offset": b"%d" % offset,
         }
     assert worker.metric("driftset_dead_letters_total") == len(bad)
+    assert f"{len(bad)} more record(s) went to" in worker.log
 
 
 def test_a_record_too_large_for_the_dead_letters_is_cut_and_says_so(app):

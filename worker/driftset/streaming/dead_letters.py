@@ -63,12 +63,15 @@ class DeadLetters:
 
     def send(self, letters: Iterable[Letter], *, alone: bool = False) -> None:
         """Send them, unconfirmed. `alone` says that no record near them was a basket."""
+        letter = None
         for letter in letters:
             if letter.size <= MAX_RECORD_BYTES:
                 self._send_whole(letter)
             else:
                 self._send_large(letter)
             metrics.DEAD_LETTERS.inc()
+            self._unlogged += 1
+        if letter and time.monotonic() >= self._next_log:
             self._log(letter, alone)
 
     def _send_whole(self, letter: Letter) -> None:
@@ -89,9 +92,6 @@ class DeadLetters:
             self._publisher.send(self._topic, value, key, ANY_PARTITION, headers=headers)
 
     def _log(self, letter: Letter, alone: bool) -> None:
-        self._unlogged += 1
-        if time.monotonic() < self._next_log:
-            return
         if alone:
             log.error(
                 "NO BASKETS: every record just read from %s went to %s: %s. "
