@@ -8,7 +8,7 @@ import pytest
 from driftset.batch import Batch
 from driftset.genetic import archive, chance, operators, population
 from driftset.genetic.evolution import new_evolution
-from driftset.mining.rules.covers import bitmaps_of
+from driftset.mining.rules.batch_index import index_batch
 from driftset.settings.genetic import GeneticSettings
 
 
@@ -53,6 +53,6 @@ def test_the_best_of_three_wins_a_tournament(random, direction, favourite):
 @pytest.mark.parametrize(("items", "members"), [(2, 2), (5, 16), (7, 64), (8, 100), (500, 100)])
 def test_the_population_has_the_papers_size(items, members):
     names = list(map(str, range(items)))
-    maps = bitmaps_of(Batch.of([names]), names, 2)
-    state = new_evolution(maps, maps, 2, 10, 0, GeneticSettings())
+    index = index_batch(Batch.of([names]), names, 2)
+    state = new_evolution(index, index, 2, 10, 0, GeneticSettings())
     assert len(state.population.members) == members

@@ -17,11 +17,12 @@ from driftset.errors import InputError, SettingsError
 from driftset.genetic import search
 from driftset.genetic.job import Job
 from driftset.genetic.search import least_count, run_job
-from driftset.mining.rules import covers
+from driftset.mining.rules import batch_index
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.synthetic import SyntheticSettings
+from tests import oracles
 from tests.rules import naive
 
 windows = st.lists(st.sets(st.sampled_from("abcdef")), max_size=20)
@@ -34,7 +35,7 @@ def counts(result):
 
 
 def wanted(baskets, min_count):
-    closed = naive.closed_counts(baskets, min_count)
+    closed = oracles.closed_by_intersection(baskets, min_count)
     return {items: count for items, count in closed.items() if len(items) > 1}
 
 
@@ -58,7 +59,7 @@ def test_a_small_window_is_searched_to_the_end(baskets, before, chance, populati
     assert (result.stopped, result.exhaustive) == ("converged", False)
     order = []
     for itemset in result.itemsets:
-        earlier = naive.count(before, itemset.items)
+        earlier = oracles.count(before, itemset.items)
         assert itemset.support == itemset.count / len(baskets)
         assert itemset.support_before == (earlier / len(before) if before else None)
         change = abs(itemset.count * len(before) - earlier * len(baskets))
@@ -106,7 +107,7 @@ def test_nearly_all_are_found_where_mutation_goes_by_samples(seed):
 def test_items_without_a_whole_bitmap_are_counted_alike(monkeypatch):
     baskets, before = dense(9, 200, 0.4), dense(9, 150, 0.3, seed=1)
     expected = evolve(baskets, before)
-    monkeypatch.setattr(covers, "_DENSE_WORDS", 12)
+    monkeypatch.setattr(batch_index, "_DENSE_WORDS", 12)
     result = evolve(baskets, before)
     assert result.itemsets == expected.itemsets
     assert counts(result) == wanted(baskets, 2)
@@ -127,15 +128,15 @@ def test_a_search_that_is_cut_short_says_so_and_is_still_exact(limit):
         assert (set.intersection(*holders), len(holders)) == (set(itemset.items), itemset.count)
     assert result.rules
     for rule in result.rules:
-        assert rule.count == naive.count(baskets, rule.antecedents + rule.consequents)
-        assert rule.confidence == rule.count / naive.count(baskets, rule.antecedents) >= 0.5
+        assert rule.count == oracles.count(baskets, rule.antecedents + rule.consequents)
+        assert rule.confidence == rule.count / oracles.count(baskets, rule.antecedents) >= 0.5
 
 
 def test_a_result_cut_to_max_itemsets_keeps_the_first():
     baskets = dense(8, 50, 0.5)
     result = evolve(baskets, max_itemsets=10)
     assert result.stopped == "budget"
-    assert list(counts(result).values()) == list(wanted(baskets, 2).values())[:10]
+    assert list(counts(result).values()) == sorted(wanted(baskets, 2).values())[::-1][:10]
 
 
 def test_a_full_archive_ends_the_search(monkeypatch):
@@ -201,7 +202,7 @@ def test_values_are_cleaned_and_a_window_takes_the_last_baskets():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(SettingsError, match="--generation"):
+    with pytest.raises(SettingsError, match="no option 'generation'"):
         evolve([], generation=5)
     with pytest.raises(SettingsError, match="--crossover"):
         evolve([], crossover=2)

@@ -1,27 +1,15 @@
-"""Closed itemsets and rules straight from their definitions."""
+"""Rules straight from their definition."""
 
 from fractions import Fraction
 from itertools import combinations
 
-
-def count(baskets, items):
-    return sum(set(items) <= set(basket) for basket in baskets)
-
-
-def closed_counts(baskets, min_count):
-    """The closed itemsets are the intersections of baskets."""
-    meets = set()
-    for basket in map(frozenset, baskets):
-        meets |= {basket, *(basket & meet for meet in meets)}
-    counted = {tuple(sorted(meet)): count(baskets, meet) for meet in meets if meet}
-    ordered = sorted(counted.items(), key=lambda entry: (-entry[1], entry[0]))
-    return {items: n for items, n in ordered if n >= min_count}
+from tests.oracles import closed_by_intersection, count
 
 
 def rules(baskets, min_count, min_confidence):
     """Each rule's count, confidence and lift, by its two sides."""
     universe = sorted({item for basket in baskets for item in basket})
-    closed = closed_counts(baskets, min_count)
+    closed = closed_by_intersection(baskets, min_count)
     found = {}
     for size in range(1, len(universe)):
         for left in combinations(universe, size):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import hot
+from driftset.jit import hot, macro
 
 _MIN_GENES = 8_000_000
 _GENES_PER_INDIVIDUAL = 32
@@ -19,7 +19,6 @@ class Archive(NamedTuple):
     size: Int64s
     offsets: Int64s
     genes: Int32s
-    """Individual `i` is `genes[offsets[i]:offsets[i + 1]]`."""
     counts: Int32s
     counts_before: Int32s
     table: Int32s
@@ -38,6 +37,11 @@ def new_archive(capacity: int) -> Archive:
     )
 
 
+@macro
+def genes_of(archive: Archive, individual: int) -> Int32s:
+    return archive.genes[archive.offsets[individual] : archive.offsets[individual + 1]]
+
+
 @hot
 def has_room(archive: Archive, genes: int) -> bool:
     size = archive.size[0]
@@ -53,15 +57,20 @@ def vacancy(archive: Archive, genes: Int32s) -> int:
         code ^= code >> 15
     mask = len(archive.table) - 1
     while archive.table[code & mask]:
-        successor = archive.table[code & mask]
-        other = archive.genes[archive.offsets[successor - 1] : archive.offsets[successor]]
-        alike = 0
-        while alike < len(genes) == len(other) and genes[alike] == other[alike]:
-            alike += 1
-        if alike == len(genes):
+        if _alike(genes, genes_of(archive, archive.table[code & mask] - 1)):
             return -1
         code += 1
     return code & mask
+
+
+@hot
+def _alike(genes: Int32s, others: Int32s) -> bool:
+    if len(genes) != len(others):
+        return False
+    spot = 0
+    while spot < len(genes) and genes[spot] == others[spot]:
+        spot += 1
+    return spot == len(genes)
 
 
 @hot
@@ -74,5 +83,6 @@ def store(archive: Archive, place: int, genes: Int32s, count: int, count_before:
     archive.offsets[individual + 1] = start + len(genes)
     archive.counts[individual] = count
     archive.counts_before[individual] = count_before
-    archive.table[place] = archive.size[0] = individual + 1
+    archive.table[place] = individual + 1
+    archive.size[0] += 1
     return individual

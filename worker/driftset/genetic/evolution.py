@@ -10,13 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.genetic.archive import Archive, has_room, new_archive, store, vacancy
+from driftset.genetic.archive import Archive, genes_of, has_room, new_archive, store, vacancy
 from driftset.genetic.chance import below, happens, new_random
 from driftset.genetic.fitness import closure, viable_cover
 from driftset.genetic.operators import cross_over, lose_gene, promising_genes
-from driftset.genetic.population import Population, enter, new_population, retire, tournament
+from driftset.genetic.population import (
+    FITTEST,
+    Population,
+    enter,
+    new_population,
+    retire,
+    tournament,
+)
 from driftset.jit import hot, kernel
-from driftset.mining.rules.covers import Bitmaps, narrow_cover
+from driftset.mining.rules.batch_index import BatchIndex, items_of, narrow_cover
 from driftset.settings.genetic import GeneticSettings
 
 # Why `breed` returned.
@@ -29,8 +36,8 @@ _READS_PER_EVALUATION = 500
 
 
 class Evolution(NamedTuple):
-    maps: Bitmaps
-    before: Bitmaps
+    searched: BatchIndex
+    before: BatchIndex
     archive: Archive
     population: Population
     min_count: int
@@ -41,30 +48,36 @@ class Evolution(NamedTuple):
     # Room to work in, each as long as a bit string.
     child: Int32s
     repaired: Int32s
+    """The closure of the individual that was evaluated last."""
     hits: Int32s
+    """By gene, how often a sample of baskets shows it."""
     implied: Int32s
+    """By gene, the highest count at which it has come along with another mutation."""
 
 
 def new_evolution(
-    maps: Bitmaps,
-    before: Bitmaps,
+    searched: BatchIndex,
+    before: BatchIndex,
     min_count: int,
     capacity: int,
     seed: int,
     settings: GeneticSettings,
 ) -> Evolution:
-    bits = len(maps.counts)
+    bits = len(searched.counts)
     return Evolution(
-        maps,
-        before,
-        new_archive(capacity),
-        new_population(min(2 ** (bits - 1), settings.population), capacity),
-        min_count,
-        float(settings.crossover),
-        float(settings.mutation),
-        new_random(seed),
-        np.zeros(4, np.int64),
-        *np.zeros((4, bits), np.int32),
+        searched=searched,
+        before=before,
+        archive=new_archive(capacity),
+        population=new_population(min(2 ** (bits - 1), settings.population), capacity),
+        min_count=min_count,
+        crossover=float(settings.crossover),
+        mutation=float(settings.mutation),
+        random=new_random(seed),
+        tally=np.zeros(4, np.int64),
+        child=np.zeros(bits, np.int32),
+        repaired=np.zeros(bits, np.int32),
+        hits=np.zeros(bits, np.int32),
+        implied=np.zeros(bits, np.int32),
     )
 
 
@@ -82,10 +95,10 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
         if tally[_SEEDS] < seeds:
             place, size = -1, _seed(state)
         else:
-            place = tournament(population, 1, state.random)
+            place = tournament(population, FITTEST, state.random)
             size = _mate(state, place)
 
-        cover, count = viable_cover(state.maps, state.child[:size], state.min_count)
+        cover, count = viable_cover(state.searched, state.child[:size], state.min_count)
         archived = state.archive.size[0]
         _admit(state, cover, count, state.child[:1])
         if place >= 0 and state.archive.size[0] == archived:
@@ -98,25 +111,25 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
 @hot
 def _spent(state: Evolution) -> int:
     """Evaluations so far. Long baskets and large windows make them dear, and count on top."""
-    reads = state.maps.reads[0] + state.before.reads[0]
+    reads = state.searched.reads[0] + state.before.reads[0]
     return int(state.tally[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
 
 
 @hot
 def _seed(state: Evolution) -> int:
     """Real baskets, then each gene alone. Random bits would almost never be frequent."""
-    maps = state.maps
+    searched = state.searched
     seeded = state.tally[_SEEDS] - len(state.population.members)
     state.tally[_SEEDS] += 1
     if seeded >= 0:
         state.child[0] = len(state.child) - 1 - seeded
         return 1
-    basket = below(state.random, len(maps.offsets) - 1)
-    size = state.child[0] = 0
-    for gene in maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]:
-        state.child[size] = gene
-        size += 1
-    return max(size, 1)
+    basket = below(state.random, len(searched.offsets) - 1)
+    genes = items_of(searched, basket)
+    state.child[0] = 0  # should the basket hold no candidate
+    for spot, gene in enumerate(genes):
+        state.child[spot] = gene
+    return max(len(genes), 1)
 
 
 @hot
@@ -128,8 +141,8 @@ def _mate(state: Evolution, place: int) -> int:
 
     mother = father = population.members[place]
     if happens(random, state.crossover):
-        father = population.members[tournament(population, 1, random)]
-    state.child[0] = state.archive.genes[state.archive.offsets[mother]]  # should none be inherited
+        father = population.members[tournament(population, FITTEST, random)]
+    state.child[0] = genes_of(state.archive, mother)[0]  # should none be inherited
     size = cross_over(state.archive, mother, father, random, state.child)
     if size > 1 and happens(random, state.mutation):
         size = lose_gene(state.child, size, random)
@@ -139,10 +152,10 @@ def _mate(state: Evolution, place: int) -> int:
 @hot
 def _mutate_fully(state: Evolution, parent: int) -> None:
     """Give the parent each promising gene in turn."""
-    maps, archive, implied = state.maps, state.archive, state.implied
-    own = archive.genes[archive.offsets[parent] : archive.offsets[parent + 1]]
-    cover, count = viable_cover(maps, own, state.min_count)
-    size = promising_genes(maps, cover, state.min_count, state.random, state.hits, state.child)
+    searched, archive, implied = state.searched, state.archive, state.implied
+    own = genes_of(archive, parent)
+    cover, count = viable_cover(searched, own, state.min_count)
+    size = promising_genes(searched, cover, state.min_count, state.random, state.hits, state.child)
 
     # A gene that came along with another, at the count that it gives itself, gives nothing new.
     for gene in state.child[:size]:
@@ -151,7 +164,7 @@ def _mutate_fully(state: Evolution, parent: int) -> None:
         implied[gene] = count
     for gene in state.child[:size]:
         if implied[gene] < count and has_room(archive, len(state.child)):
-            narrowed = narrow_cover(maps, cover, 1 - cover, gene)
+            narrowed = narrow_cover(searched, cover, 1 - cover, gene)
             if narrowed >= state.min_count and narrowed != implied[gene]:
                 length = _admit(state, 1 - cover, narrowed, own)
                 for companion in state.repaired[:length]:
@@ -162,12 +175,12 @@ def _mutate_fully(state: Evolution, parent: int) -> None:
 def _admit(state: Evolution, cover: int, count: int, known: Int32s) -> int:
     """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
     state.tally[_EVALUATIONS] += 1
-    genes = state.repaired[: closure(state.maps, cover, count, known, state.repaired)]
+    genes = state.repaired[: closure(state.searched, cover, count, known, state.repaired)]
     place = vacancy(state.archive, genes)
     if place >= 0:
         before = viable_cover(state.before, genes, 0)[1]
         individual = store(state.archive, place, genes, count, before)
-        baskets, baskets_before = len(state.maps.offsets) - 1, len(state.before.offsets) - 1
+        baskets, baskets_before = len(state.searched.offsets) - 1, len(state.before.offsets) - 1
         # The support, or how far it has moved, scaled to a whole number.
         fitness = abs(count * baskets_before - before * baskets) if baskets_before else count
         state.population.fitness[individual] = fitness

@@ -3,10 +3,10 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.genetic.archive import Archive
+from driftset.genetic.archive import Archive, genes_of
 from driftset.genetic.chance import below
 from driftset.jit import hot, popcount
-from driftset.mining.rules.covers import Bitmaps, basket_at
+from driftset.mining.rules.batch_index import BatchIndex, basket_at, items_of
 
 # A gene that is just frequent enough shows this often in a sample, and is tried from that share
 # of it on. So one parent overlooks it once in a hundred times, and an itemset has several.
@@ -22,7 +22,7 @@ def cross_over(archive: Archive, mother: int, father: int, random: Int64s, child
     size = 0
     for section in range(3):
         parent = father if section == 1 else mother
-        for gene in archive.genes[archive.offsets[parent] : archive.offsets[parent + 1]]:
+        for gene in genes_of(archive, parent):
             if points[section] <= gene < points[section + 1]:
                 child[size] = gene
                 size += 1
@@ -38,7 +38,7 @@ def lose_gene(child: Int32s, size: int, random: Int64s) -> int:
 
 @hot
 def promising_genes(
-    maps: Bitmaps, cover: int, min_count: int, random: Int64s, hits: Int32s, genes: Int32s
+    index: BatchIndex, cover: int, min_count: int, random: Int64s, hits: Int32s, genes: Int32s
 ) -> int:
     """The genes that look frequent in a sample of the cover. `hits` is all zero, and left so.
 
@@ -47,15 +47,16 @@ def promising_genes(
     stride = max(1, min_count // _EXPECTED_HITS)
     seen = 0
     skip = below(random, stride)
-    for cell in range(maps.cover_sizes[cover]):
-        word = maps.cover_words[cover, cell]
+    for cell in range(index.cover_sizes[cover]):
+        word = index.cover_words[cover, cell]
         while skip < popcount(word):
             for _ in range(skip):
                 word &= word - np.uint64(1)
-            basket = basket_at(maps.cover_places[cover, cell], word)
+            basket = basket_at(index.cover_places[cover, cell], word)
             word &= word - np.uint64(1)
-            maps.reads[0] += maps.offsets[basket + 1] - maps.offsets[basket]
-            for gene in maps.items[maps.offsets[basket] : maps.offsets[basket + 1]]:
+            items = items_of(index, basket)
+            index.reads[0] += len(items)
+            for gene in items:
                 if hits[gene] == 0:
                     genes[seen] = gene
                     seen += 1

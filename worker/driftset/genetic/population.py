@@ -11,6 +11,7 @@ from driftset.batch import Int32s, Int64s
 from driftset.genetic.chance import below
 from driftset.jit import hot
 
+FITTEST, LEAST_FIT = 1, -1
 _TOURNAMENT = 3
 
 
@@ -37,7 +38,7 @@ def new_population(members: int, individuals: int) -> Population:
 
 @hot
 def tournament(population: Population, direction: int, random: Int64s) -> int:
-    """The place of the fittest of three members, or with a direction of -1 of the least fit."""
+    """The place of the `FITTEST` of three members, or of the `LEAST_FIT`."""
     winner, best = -1, 0
     for _ in range(_TOURNAMENT):
         place = below(random, population.size[0])
@@ -55,7 +56,7 @@ def enter(population: Population, individual: int, random: Int64s) -> None:
         members[population.size[0]] = individual
         population.size[0] += 1
         return
-    place = tournament(population, -1, random)
+    place = tournament(population, LEAST_FIT, random)
     if fitness[individual] > fitness[members[place]]:
         members[place], individual = individual, members[place]
     population.queue[population.queue_ends[1] % len(population.queue)] = individual

@@ -18,7 +18,7 @@ class Report:
 
     def __init__(self, state: Evolution, names: list[str], settings: MiningSettings) -> None:
         self._state, self._names, self._settings = state, names, settings
-        self._baskets = len(state.maps.offsets) - 1
+        self._baskets = len(state.searched.offsets) - 1
         archive = state.archive
         self._found = Batch(names, archive.genes, archive.offsets[: archive.size[0] + 1])
         rows = np.flatnonzero(self._found.lengths > 1)
@@ -31,7 +31,8 @@ class Report:
         archive, baskets_before = self._state.archive, len(self._state.before.offsets) - 1
         counts, before = archive.counts[self._kept], archive.counts_before[self._kept]
         # Itemsets with the same two counts make one grade, and stand by their names within it.
-        grades = (np.diff(counts, prepend=0) | np.diff(before, prepend=0)).astype(bool).cumsum()
+        new_grade = (np.diff(counts, prepend=0) != 0) | (np.diff(before, prepend=0) != 0)
+        by_name = self._named(self._kept, -new_grade.cumsum())
         return [
             MinedItemset(
                 items,
@@ -40,7 +41,7 @@ class Report:
                 count_before / baskets_before if baskets_before else None,
             )
             for items, count, count_before in zip(
-                self._named(self._kept, -grades), counts.tolist(), before.tolist(), strict=True
+                by_name, counts.tolist(), before.tolist(), strict=True
             )
         ]
 
@@ -78,5 +79,5 @@ class Report:
         # Joined after every name, the itemsets come to be coded by their genes.
         batch = Batch.join([Batch.of([self._names]), Batch.of(itemsets)])
         genes = sort_within(batch.codes, batch.offsets)
-        counts: list[int] = count_each(self._state.maps, genes, batch.offsets[1:]).tolist()
+        counts: list[int] = count_each(self._state.searched, genes, batch.offsets[1:]).tolist()
         return counts

@@ -8,18 +8,12 @@ from math import floor
 from typing import Any
 
 from driftset.batch import Batch
-from driftset.genetic.evolution import (
-    CONVERGED,
-    GENERATIONS,
-    PAUSED,
-    breed,
-    new_evolution,
-)
+from driftset.genetic.evolution import CONVERGED, GENERATIONS, PAUSED, breed, new_evolution
 from driftset.genetic.fitness import COVERS
 from driftset.genetic.job import Job
 from driftset.genetic.report import Report
 from driftset.mining.miner import Miner
-from driftset.mining.rules.covers import bitmaps_of, rarest_first
+from driftset.mining.rules.batch_index import index_batch, rarest_first
 from driftset.results.messages import Mining
 from driftset.results.rules import Rules
 from driftset.settings.genetic import GeneticSettings
@@ -94,13 +88,13 @@ def run_job(
     if len(names) < 2:
         return result
 
-    maps = bitmaps_of(job.baskets, names, COVERS)
-    before = bitmaps_of(job.before or _NO_BASKETS, names, COVERS)
+    searched = index_batch(job.baskets, names, COVERS)
+    before = index_batch(job.before or _NO_BASKETS, names, COVERS)
     budget = _budget(job, genetic)
     # Room for more than a result holds, so that the search has a choice of the most changed.
     capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
     capacity = min(capacity, 2 ** len(names))
-    state = new_evolution(maps, before, min_count, capacity, seed, genetic)
+    state = new_evolution(searched, before, min_count, capacity, seed, genetic)
     outcome, spent = PAUSED, 0
     while outcome == PAUSED and spent < budget:
         if cancelled():

@@ -12,11 +12,11 @@ import numpy as np
 
 from driftset.batch import Batch, Int32s, Int64s
 from driftset.jit import kernel
-from driftset.mining.rules.covers import (
-    Bitmaps,
+from driftset.mining.rules.batch_index import (
+    BatchIndex,
     basket_at,
-    bitmaps_of,
     first_basket,
+    index_batch,
     narrow_cover,
     start_cover,
 )
@@ -57,13 +57,13 @@ class Level(NamedTuple):
 
 def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
     """Generators of one item, then of two, and so on. Row `i` of the first level is item `i`."""
-    maps = bitmaps_of(closed, names, _MAX_GENERATOR_ITEMS)
+    index = index_batch(closed, names, _MAX_GENERATOR_ITEMS)
     room = _BASE_EXTENSIONS + _EXTENSIONS_PER_ITEM * len(closed.codes)
     max_reads = room * _READS_PER_EXTENSION
 
     items = np.arange(len(names), dtype=np.int32)
     closures, table = np.empty_like(items), Extensions.blank(room)
-    table = table.take(slice(_extend_items(maps, closures, table, max_reads)))
+    table = table.take(slice(_extend_items(index, closures, table, max_reads)))
     table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
     generators = items[:, None]
 
@@ -73,7 +73,7 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
     subsets = np.zeros((len(items), 1), np.int32)
     while len(generators):
         room -= len(table.item)
-        cut = bool(room == 0 or maps.reads[0] > max_reads)
+        cut = bool(room == 0 or index.reads[0] > max_reads)
         yield Level(generators, closures, table, cut)
         if cut:
             return
@@ -95,7 +95,7 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
         promoted[rows[minimal]] = np.arange(len(minimal))
         below, table = table, Extensions.blank(room)
         spans = np.searchsorted(below.generator, np.column_stack([parents, parents + 1]))
-        table = table.take(slice(_extend(maps, generators, below.item, spans, table, max_reads)))
+        table = table.take(slice(_extend(index, generators, below.item, spans, table, max_reads)))
 
 
 def _keys(generator: Int32s, item: Int32s) -> Int64s:
@@ -103,22 +103,22 @@ def _keys(generator: Int32s, item: Int32s) -> Int64s:
 
 
 @kernel
-def _extend_items(maps: Bitmaps, closures: Int32s, table: Extensions, max_reads: int) -> int:
+def _extend_items(index: BatchIndex, closures: Int32s, table: Extensions, max_reads: int) -> int:
     """Find the closure of each item, and fill the table with its pairs. Returns the rows filled."""
     size = 0
     paired_with = np.zeros(len(closures), np.int64)
     for first in range(len(closures)):
-        start = maps.starts[first]
-        closures[first] = basket_at(maps.places[start], maps.words[start])
+        start = index.starts[first]
+        closures[first] = basket_at(index.places[start], index.words[start])
         paired_with[first] = first + 1
-        for cell in range(start, maps.starts[first + 1]):
-            word = maps.words[cell]
-            while word and size < len(table.item) and maps.reads[0] <= max_reads:
-                closure = basket_at(maps.places[cell], word)
+        for cell in range(start, index.starts[first + 1]):
+            word = index.words[cell]
+            while word and size < len(table.item) and index.reads[0] <= max_reads:
+                closure = basket_at(index.places[cell], word)
                 word &= word - np.uint64(1)
-                maps.reads[0] += maps.offsets[closure + 1] - maps.offsets[closure]
-                for spot in range(maps.offsets[closure], maps.offsets[closure + 1]):
-                    item = maps.items[spot]
+                index.reads[0] += index.offsets[closure + 1] - index.offsets[closure]
+                for spot in range(index.offsets[closure], index.offsets[closure + 1]):
+                    item = index.items[spot]
                     if paired_with[item] != first + 1 and size < len(table.item):
                         paired_with[item] = first + 1
                         table.generator[size], table.item[size] = first, item
@@ -129,7 +129,7 @@ def _extend_items(maps: Bitmaps, closures: Int32s, table: Extensions, max_reads:
 
 @kernel
 def _extend(
-    maps: Bitmaps,
+    index: BatchIndex,
     generators: Int32s,
     candidates: Int32s,
     spans: Int64s,
@@ -146,14 +146,14 @@ def _extend(
             item = int(generators[generator, depth])
             shared = shared and item == generators[generator - 1, depth]
             if not shared and depth == 0:
-                start_cover(maps, depth, item)
+                start_cover(index, depth, item)
             elif not shared:
-                narrow_cover(maps, depth - 1, depth, item)
+                narrow_cover(index, depth - 1, depth, item)
         for spot in range(spans[generator, 0], spans[generator, 1]):
-            if size == len(table.item) or maps.reads[0] > max_reads:
+            if size == len(table.item) or index.reads[0] > max_reads:
                 return size
             item = int(candidates[spot])
-            closure = first_basket(maps, last, item, True)
+            closure = first_basket(index, last, item, True)
             if closure >= 0 and item != generators[generator, last]:
                 table.generator[size], table.item[size] = generator, item
                 table.closure[size] = closure

@@ -13,7 +13,7 @@ import numpy as np
 
 from driftset.batch import Batch, Int64s
 from driftset.mining.rules.antecedents import Level, levels
-from driftset.mining.rules.covers import rarest_first
+from driftset.mining.rules.batch_index import rarest_first
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.rules import Rule, Rules
 

@@ -1,7 +1,8 @@
-"""Bitmaps of a fixed batch, and covers: the baskets that hold an itemset.
+"""An index of a batch that never changes, and its covers: the baskets that hold an itemset.
 
-Rule derivation and the genetic search both count on these. Items are numbered from the rarest,
-so an itemset in ascending order starts with its smallest cover.
+Rule derivation and the genetic search both count on it. Unlike the window's index it is built
+once, and any item can narrow any cover. Items are numbered from the rarest, so an itemset in
+ascending order starts with its smallest cover.
 """
 
 from collections.abc import Sequence
@@ -12,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftset.batch import Batch, Int32s, Int64s, offsets_of
-from driftset.jit import hot, lowest_bit, popcount
+from driftset.jit import hot, lowest_bit, macro, popcount
 
 Words = NDArray[np.uint64]
 
 _DENSE_WORDS = 4_000_000
 
 
-class Bitmaps(NamedTuple):
+class BatchIndex(NamedTuple):
     """Baskets by row and by item, with a stack of covers to work in. For one thread at a time."""
 
     offsets: Int64s
@@ -50,7 +51,7 @@ def rarest_first(batch: Batch, min_count: int) -> list[str]:
     return [name for _, name in sorted(zip(counts[codes].tolist(), names, strict=True))]
 
 
-def bitmaps_of(batch: Batch, names: Sequence[str], covers: int) -> Bitmaps:
+def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
     """Index baskets that repeat no item. Item `i` is `names[i]`; other items are left out."""
     number = {name: item for item, name in enumerate(names)}
     numbers = map(number.get, batch.names, repeat(-1))
@@ -70,7 +71,7 @@ def bitmaps_of(batch: Batch, names: Sequence[str], covers: int) -> Bitmaps:
     housed = dense_rows > 0
     dense[dense_rows[housed], places[housed]] = words[housed]
 
-    return Bitmaps(
+    return BatchIndex(
         offsets=offsets_of(np.bincount(rows, minlength=len(batch))),
         items=np.sort(rows << 32 | items).astype(np.int32),
         counts=np.bincount(items, minlength=len(names)),
@@ -92,60 +93,66 @@ def basket_at(place: np.int32, word: np.uint64) -> int:
     return 64 * int(place) + lowest_bit(word)
 
 
+@macro
+def items_of(index: BatchIndex, basket: int) -> Int32s:
+    return index.items[index.offsets[basket] : index.offsets[basket + 1]]
+
+
 @hot
-def start_cover(maps: Bitmaps, cover: int, item: int) -> int:
+def start_cover(index: BatchIndex, cover: int, item: int) -> int:
     """Set a cover to the baskets that hold the item, and count them."""
-    start, size = maps.starts[item], maps.starts[item + 1] - maps.starts[item]
+    start, size = index.starts[item], index.starts[item + 1] - index.starts[item]
     for cell in range(size):
-        maps.cover_places[cover, cell] = maps.places[start + cell]
-        maps.cover_words[cover, cell] = maps.words[start + cell]
-    maps.cover_sizes[cover] = size
-    maps.reads[0] += size
-    return int(maps.counts[item])
+        index.cover_places[cover, cell] = index.places[start + cell]
+        index.cover_words[cover, cell] = index.words[start + cell]
+    index.cover_sizes[cover] = size
+    index.reads[0] += size
+    return int(index.counts[item])
 
 
 @hot
-def narrow_cover(maps: Bitmaps, source: int, target: int, item: int) -> int:
+def narrow_cover(index: BatchIndex, source: int, target: int, item: int) -> int:
     """Set cover `target` to the baskets of `source` that hold the item, and count them."""
-    row = _dense_row(maps, item)
+    row = _dense_row(index, item)
     size = count = 0
-    for cell in range(maps.cover_sizes[source]):
-        place = maps.cover_places[source, cell]
-        word = maps.cover_words[source, cell] & maps.dense[row, place]
-        maps.cover_places[target, size] = place
-        maps.cover_words[target, size] = word
+    for cell in range(index.cover_sizes[source]):
+        place = index.cover_places[source, cell]
+        word = index.cover_words[source, cell] & index.dense[row, place]
+        index.cover_places[target, size] = place
+        index.cover_words[target, size] = word
         size += word != 0
         count += popcount(word)
-    maps.reads[0] += maps.cover_sizes[source]
-    maps.cover_sizes[target] = size
+    index.reads[0] += index.cover_sizes[source]
+    index.cover_sizes[target] = size
     return count
 
 
 @hot
-def first_basket(maps: Bitmaps, cover: int, item: int, holds: bool) -> int:
+def first_basket(index: BatchIndex, cover: int, item: int, holds: bool) -> int:
     """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
-    row = _dense_row(maps, item)
+    row = _dense_row(index, item)
     flip = np.uint64(0) if holds else ~np.uint64(0)
-    for cell in range(maps.cover_sizes[cover]):
-        place = maps.cover_places[cover, cell]
-        word = maps.cover_words[cover, cell] & (maps.dense[row, place] ^ flip)
+    for cell in range(index.cover_sizes[cover]):
+        place = index.cover_places[cover, cell]
+        word = index.cover_words[cover, cell] & (index.dense[row, place] ^ flip)
         if word:
-            maps.reads[0] += cell + 1
+            index.reads[0] += cell + 1
             return basket_at(place, word)
-    maps.reads[0] += maps.cover_sizes[cover]
+    index.reads[0] += index.cover_sizes[cover]
     return -1
 
 
 @hot
-def _dense_row(maps: Bitmaps, item: int) -> int:
-    row = item - (len(maps.counts) - len(maps.dense))
-    guest = maps.guest[0]
+def _dense_row(index: BatchIndex, item: int) -> int:
+    """The row of `dense` with the item's bitmap. A rare item is first moved into row 0."""
+    row = item - (len(index.counts) - len(index.dense))
+    guest = index.guest[0]
     if row <= 0 and guest != item:
         if guest >= 0:
-            for cell in range(maps.starts[guest], maps.starts[guest + 1]):
-                maps.dense[0, maps.places[cell]] = 0
-        for cell in range(maps.starts[item], maps.starts[item + 1]):
-            maps.dense[0, maps.places[cell]] = maps.words[cell]
-        maps.guest[0] = item
-        maps.reads[0] += maps.starts[item + 1] - maps.starts[item]
+            for cell in range(index.starts[guest], index.starts[guest + 1]):
+                index.dense[0, index.places[cell]] = 0
+        for cell in range(index.starts[item], index.starts[item + 1]):
+            index.dense[0, index.places[cell]] = index.words[cell]
+        index.guest[0] = item
+        index.reads[0] += index.starts[item + 1] - index.starts[item]
     return max(row, 0)
