@@ -1,8 +1,5 @@
 """Event ids, and when the genetic algorithm runs on what."""
 
-from collections import Counter
-from itertools import combinations
-
 import numpy as np
 import pytest
 
@@ -15,6 +12,7 @@ from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
 from tests.drift.streams import repeated
+from tests.oracles import closed_by_intersection
 
 SWITCH = repeated(("ab", 1_000), ("cd", 1_500))
 
@@ -90,21 +88,6 @@ def test_detector_off_gives_no_events_and_no_jobs():
     assert monitored(SWITCH, window=100, detector="off") == ([], [])
 
 
-def closed_itemsets(baskets, min_count):
-    counts = Counter(
-        subset
-        for basket in baskets
-        for size in range(2, len(basket) + 1)
-        for subset in combinations(sorted(basket), size)
-    )
-    return {
-        items
-        for items, count in counts.items()
-        if count >= min_count
-        and not any(set(items) < set(other) and n == count for other, n in counts.items())
-    }
-
-
 @pytest.mark.parametrize("detector", ["scan", "items"])
 @pytest.mark.parametrize("every", [1_000, 2_000])
 def test_the_papers_set_up_finds_every_switch_and_each_settled_concept(detector, every):
@@ -116,4 +99,5 @@ def test_the_papers_set_up_finds_every_switch_and_each_settled_concept(detector,
     settled = {job.end // every: job for job in jobs if job.trigger != "drift"}
     for index, file in enumerate(files):
         mined = run_job(settled[index], MiningSettings(**options), GeneticSettings())
-        assert {itemset.items for itemset in mined.itemsets} >= closed_itemsets(file * 5, 13)
+        wanted = {items for items in closed_by_intersection(file * 5, 13) if len(items) > 1}
+        assert {itemset.items for itemset in mined.itemsets} >= wanted != set()

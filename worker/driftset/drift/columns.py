@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftset.batch import Int32s, Int64s
+from driftset.drift.arrays import with_room
 from driftset.drift.fisher import Floats
-from driftset.drift.history import History, with_room
+from driftset.drift.history import History
 from driftset.jit import hot, kernel
 
 LINK = np.dtype([("word", np.int64), ("block", np.int32), ("previous", np.int32)], align=True)

@@ -41,7 +41,7 @@ def changes_at(
 ) -> list[Change]:
     """The first suspect, then the largest significant movers among the others and all items."""
     size, recent = len(baskets), len(baskets) - split
-    totals = np.bincount(baskets.codes)
+    totals, occurrences = np.bincount(baskets.codes), len(baskets.codes)
     hits = np.bincount(baskets.codes[baskets.offsets[split] :], minlength=len(totals))
 
     counts = {}
@@ -55,9 +55,7 @@ def changes_at(
     for itemset, (late, total) in counts.items():
         before, after = (total - late) / split, late / recent
         p_value = max(math.exp(-surprise(late, recent, total, size, table)), LEAST_P)
-        weight = math.prod(int(totals[item]) for item in itemset) / len(baskets.codes) ** len(
-            itemset
-        )
+        weight = math.prod(int(totals[item]) for item in itemset) / occurrences ** len(itemset)
         if not changes or (abs(after - before) >= min_shift and p_value <= NOISE * weight):
             names = tuple(sorted(baskets.names[item] for item in itemset))
             changes.append(Change(names, before, after, p_value))
@@ -65,7 +63,10 @@ def changes_at(
 
 
 def largest_first(changes: list[Change]) -> list[Change]:
-    return sorted(changes, key=lambda c: (-abs(c.support_after - c.support_before), c.items))
+    def standing(change: Change) -> tuple[float, Sequence[str]]:
+        return -abs(change.support_after - change.support_before), change.items
+
+    return sorted(changes, key=standing)
 
 
 def _outliers(hits: Int64s, totals: Int64s, recent: int, size: int) -> Int64s:

@@ -2,29 +2,19 @@
 
 from collections import defaultdict
 from itertools import count, islice
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftset.batch import Batch, Int32s, Int64s, State
-
-Scalar = TypeVar("Scalar", bound=np.generic)
-
-
-def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
-    """The array if it has `size` cells, else a longer copy padded with zeros."""
-    if size <= len(array):
-        return array
-    longer = np.zeros(size + size // 8, array.dtype)
-    longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)  # records copy slowly otherwise
-    return longer
+from driftset.drift.arrays import with_room
 
 
 class History:
     """The baskets from position `start` up to `end`, with their items numbered.
 
-    Nothing is overwritten, so a batch that was handed out stays valid without a copy.
+    Nothing is overwritten, so a batch that was handed out stays valid without a copy. For
+    that, numbers are never used again, and so they come cheaper than a `Vocabulary`'s.
     """
 
     def __init__(self, start: int) -> None:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.batch import Flags, Int32s, Int64s, State
+from driftset.drift.arrays import with_room
 from driftset.drift.detector import Alarm
 from driftset.drift.explain import largest_first
-from driftset.drift.history import History, with_room
+from driftset.drift.history import History
 from driftset.jit import kernel
 from driftset.results.messages import Change
 from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings

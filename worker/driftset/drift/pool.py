@@ -10,7 +10,8 @@ from driftset.jit import subkernel
 
 LEAST_EXPECTED = 10
 """An item expected fewer times than this cannot be missed enough to matter."""
-SCREEN = 4.0
+ITEM_SCREEN = 4.0
+"""The least chi-square at which an item gets the exact test."""
 
 
 @subkernel
@@ -41,7 +42,7 @@ def rank_items(chains: Chains, look: Look, popular: Ranking, movers: Ranking) ->
         if total + tiebreaks[item] > popular.keys[-1] and 3 * total >= common:
             offer(popular, total + tiebreaks[item], item)
         if counts[item] >= LEAST_COUNT or total >= common:
-            surprise = greatest_surprise(look, hits[row], total, look.depth, SCREEN)
+            surprise = greatest_surprise(look, hits[row], total, look.depth, ITEM_SCREEN)
             if surprise > 0 and surprise + tiebreaks[item] > movers.keys[-1]:
                 offer(movers, surprise + tiebreaks[item], item)
 

@@ -66,7 +66,8 @@ class ScanDetector:
         self._min_shift = float(drift.min_shift)
         self._level = -math.log(drift.false_alarms * block / 1e6 / _TESTS_PER_BLOCK)
         self._table = log_factorials(self._horizon)
-        self._found = np.zeros((4, 3), np.int64)
+        self._suspects = np.zeros((4, 3), np.int64)
+        """The last look's four best itemsets, of up to three items."""
         # Blocks end at multiples of their size, so that batching cannot matter.
         self._start = -(-max(start, history.start) // block) * block
         self._end = max(history.end // block * block, self._start)
@@ -107,25 +108,25 @@ class ScanDetector:
         _, reach, popular, all_triples = _CYCLE[self._end // self._block % len(_CYCLE)]
         reach = min(reach, depth - 1, self._horizon // self._block // 2)
         look = Look(
-            self._history.codes,
-            self._history.offsets(start, self._end),
-            columns.blocks,
-            depth,
-            self._block,
-            columns.occurrences,
-            bisect_right(_SCALES, reach),
-            popular,
-            all_triples,
-            self._min_shift,
-            self._level,
-            self._table,
+            codes=self._history.codes,
+            offsets=self._history.offsets(start, self._end),
+            newest_block=columns.blocks,
+            depth=depth,
+            block=self._block,
+            occurrences=columns.occurrences,
+            scales=bisect_right(_SCALES, reach),
+            popular=popular,
+            all_triples=all_triples,
+            min_shift=self._min_shift,
+            level=self._level,
+            log_factorials=self._table,
         )
-        return search(columns.chains, look, self._found)
+        return search(columns.chains, look, self._suspects)
 
     def _explain(self) -> Alarm:
         start = self._start
         baskets = self._history.baskets(start, self._end)
-        suspects = [row[row >= 0].tolist() for row in self._found if row[0] >= 0]
+        suspects = [row[row >= 0].tolist() for row in self._suspects if row[0] >= 0]
         split = best_split(holding(baskets, suspects[0]), self._min_shift, self._table)
         changes = changes_at(baskets, split, suspects, self._min_shift, self._table)
         return Alarm(self._end, start + split, changes, range(start, start + split))

@@ -16,12 +16,15 @@ from driftset.drift.columns import Chains, read_column
 from driftset.drift.look import LEAST_COUNT, SCALES, Look, greatest_surprise
 from driftset.drift.pool import pooled, rank_items
 from driftset.drift.ranking import Ranking, empty_ranking, offer
-from driftset.jit import kernel, popcount, subkernel
+from driftset.jit import hot, kernel, popcount, subkernel
 
+EMPTY = 0
 MOVERS = 32
+"""How many of the items that moved most join the pool."""
 BEAM = 8
 """How many pairs, and how many triples, get past the screen."""
 SCREEN = 11.0
+"""The least chi-square at which a pair or triple gets the exact test."""
 PROMISING = 8.0
 """The least surprise in the screen that earns a test against the whole history."""
 LANES = 16
@@ -37,12 +40,12 @@ def search(chains: Chains, look: Look, found: Int64s) -> float:
     pool = pooled(popular, movers)
     grid = _grid(chains, look, pool)
 
-    singles = [(place + 1, place) for place in range(len(pool))]
+    singles = [(_joined(EMPTY, place), place) for place in range(len(pool))]
     pairs = _best_extensions(look, grid, singles)
-    prefixes = [(pair, len(pool)) for pair in pairs.values if pair]
+    prefixes = [(pair, len(pool)) for pair in pairs.values if pair != EMPTY]
     for first in range(min(look.all_triples, len(pool))):
         for second in range(first):
-            prefixes.append((first + 1 << 8 | second + 1, second))
+            prefixes.append((_joined(_joined(EMPTY, first), second), second))
     triples = _best_extensions(look, grid, prefixes)
 
     best = empty_ranking(len(found))
@@ -55,11 +58,22 @@ def search(chains: Chains, look: Look, found: Int64s) -> float:
             if surprises[rank] > least:
                 offer(best, _evidence(chains, look, pool, itemsets[rank]), itemsets[rank])
     for row in range(len(found)):
-        for byte in range(3):
-            place = best.values[row] >> 8 * byte & 255
-            found[row, byte] = pool[place - 1] if place else -1
+        for member in range(3):
+            place = _place(best.values[row], member)
+            found[row, member] = pool[place] if place >= 0 else -1
     evidence: float = best.keys[0]
     return evidence
+
+
+@hot
+def _joined(itemset: int, place: int) -> int:
+    return (itemset << 8) | (place + 1)
+
+
+@hot
+def _place(itemset: int, member: int) -> int:
+    """Where in the pool a member is, the last to join being 0. -1 if there is no such member."""
+    return ((itemset >> (8 * member)) & 255) - 1
 
 
 @subkernel
@@ -88,8 +102,9 @@ def _best_extensions(look: Look, grid: Int64s, prefixes: list[tuple[int, int]]) 
     totals, within = np.zeros(width, np.int64), np.zeros((look.scales, width), np.int64)
     peaks, hits = np.zeros(width, np.float64), np.zeros(look.scales, np.int64)
     for prefix, partners in prefixes:
-        first = (prefix & 255) - 1
-        second = (prefix >> 8) - 1 if prefix >> 8 else first
+        first, second = _place(prefix, 0), _place(prefix, 1)
+        if second < 0:
+            second = first
         lanes = _whole_lanes(partners)
         for place in range(lanes):
             totals[place], peaks[place] = 0, 0.0
@@ -118,7 +133,7 @@ def _best_extensions(look: Look, grid: Int64s, prefixes: list[tuple[int, int]]) 
                 for scale in range(look.scales):
                     hits[scale] = within[scale, place]
                 surprise = greatest_surprise(look, hits, total, span, SCREEN)
-                offer(best, surprise, prefix << 8 | place + 1)
+                offer(best, surprise, _joined(prefix, place))
     return best
 
 
@@ -126,24 +141,24 @@ def _best_extensions(look: Look, grid: Int64s, prefixes: list[tuple[int, int]]) 
 def _evidence(chains: Chains, look: Look, pool: Int64s, itemset: int) -> float:
     """-log(p / weight) over the whole history.
 
-    The weight is k! / 2^k times the product of the k items' shares of all occurrences. Weights sum
-    to at most 1 over all itemsets and do not depend on the order of the baskets, so the budget
-    holds however the itemset was picked.
+    The weight is the chance of this itemset in a lottery: size k comes up with chance 2^-k, then k
+    items are drawn by how often they occur. The lottery is blind to the order of the baskets, so
+    it divides the budget soundly however the itemset was picked.
     """
     common, column = np.zeros(look.depth, np.int64), np.zeros(look.depth, np.int64)
     weight, size = 1.0, 0
-    while itemset:
-        item = pool[(itemset & 255) - 1]
+    while _place(itemset, size) >= 0:
+        item = pool[_place(itemset, size)]
         read_column(chains, item, look.newest_block, column)
         for age in range(look.depth):
             common[age] = common[age] & column[age] if size else column[age]
         size += 1
         weight *= size / 2 * chains.totals[item] / look.occurrences
-        itemset >>= 8
-    total = 0
+    hits = np.zeros(look.scales, np.int64)
+    total = scale = 0
     for age in range(look.depth):
         total += popcount(common[age])
-        common[age] = total
-    for scale in range(look.scales):
-        column[scale] = common[SCALES[scale] - 1]
-    return greatest_surprise(look, column, total, look.depth, SCREEN) + math.log(weight)
+        if scale < look.scales and age + 1 == SCALES[scale]:
+            hits[scale] = total
+            scale += 1
+    return greatest_surprise(look, hits, total, look.depth, SCREEN) + math.log(weight)

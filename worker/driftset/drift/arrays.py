@@ -1,0 +1,17 @@
+"""Arrays that grow outside kernels, where `jit.grown` cannot be called."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+def with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
+    """The array if it has `size` cells, else a longer copy padded with zeros."""
+    if size <= len(array):
+        return array
+    longer = np.zeros(size + size // 8, array.dtype)
+    longer.view(np.uint8)[: array.nbytes] = array.view(np.uint8)  # records copy slowly otherwise
+    return longer
