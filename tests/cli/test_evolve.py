@@ -56,3 +56,11 @@ def test_the_default_streams_switch_is_caught_and_explained(saved):
 
     first_window = "".join(stream.splitlines(keepends=True)[:10_000])
     assert run(evolve, saved(first_window))[0] == [filled]
+
+
+def test_the_earlier_file_can_be_a_variable_or_a_configuration_key(saved, monkeypatch):
+    now, before = saved("a b\n" * 4), saved("a b\nc d\n", "before")
+    [configured], _ = run(evolve, now, "--config", saved(f"before = '{before}'", "driftset.toml"))
+    monkeypatch.setenv("DRIFTSET_BEFORE", str(before))
+    assert run(evolve, now)[0] == [configured]
+    assert configured["itemsets"][0]["support_before"] == 0.5

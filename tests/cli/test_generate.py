@@ -48,3 +48,10 @@ def test_a_closed_pipe_is_quiet():
         assert process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+def test_the_seed_and_the_form_come_from_a_configuration_file(tmp_path):
+    config = tmp_path / "driftset.toml"
+    config.write_text("seed = 3\njson = true\nbaskets = 50\n")
+    seeded = lines("--seed=3", "--json", "--baskets=50")
+    assert lines("--config", config) == seeded != lines("--json", "--baskets=50")

@@ -7,7 +7,7 @@ import click
 
 from driftset.cli.options import command
 from driftset.cli.progress import file_argument, read_with_progress
-from driftset.settings.genetic import GeneticSettings
+from driftset.settings.genetic import EvolveSettings, GeneticSettings
 from driftset.settings.input import FileSettings, InputSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.output import OutputSettings
@@ -15,14 +15,9 @@ from driftset.settings.output import OutputSettings
 
 @command
 @file_argument
-@click.option(
-    "--before",
-    type=click.Path(dir_okay=False),
-    help="Earlier baskets, in the same form. The itemsets that changed most since come first.",
-)
 def evolve(
     file: str,
-    before: str | None,
+    comparison: EvolveSettings,
     source: InputSettings,
     files: FileSettings,
     mining: MiningSettings,
@@ -49,7 +44,8 @@ def evolve(
             click.echo(f"{'The input' if path == file else '--before'} has no baskets.", err=True)
         return miners or {DEFAULT_STREAM: Miner(mining)}
 
-    earlier, latest = windows(before) if before else {}, windows(file)
+    earlier = windows(comparison.before) if comparison.before else {}
+    latest = windows(file)
     with printer(output) as show:
         for stream in sorted(latest):
             show(search_window(stream, latest[stream], earlier.get(stream), genetic))

@@ -11,7 +11,7 @@ from driftset.cli.options import command
 from driftset.cli.progress import read_with_progress
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings, InputSettings
-from driftset.settings.synthetic import SyntheticSettings
+from driftset.settings.synthetic import GenerateSettings, SyntheticSettings
 
 _DEFAULT_BASKETS = 100_000
 _BASKETS_PER_WRITE = 1_000
@@ -19,23 +19,9 @@ _BASKETS_PER_WRITE = 1_000
 
 @command
 @click.argument("concept", nargs=-1, type=click.Path(dir_okay=False, allow_dash=True))
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    envvar="DRIFTSET_SEED",
-    help="The same seed gives the same stream. [default: 0]",
-)
-@click.option(
-    "--json",
-    is_flag=True,
-    envvar="DRIFTSET_JSON",
-    help='Write JSON Lines, {"items": [...]}, in place of items with spaces between.',
-)
 def generate(
     concept: tuple[str, ...],
-    seed: int,
-    json: bool,
+    output: GenerateSettings,
     synthetic: SyntheticSettings,
     source: InputSettings,
     files: FileSettings,
@@ -46,9 +32,12 @@ def generate(
     and each repeats its baskets for as long as its turn lasts.
     """
     synthetic = synthetic.model_copy(update={"baskets": synthetic.baskets or _DEFAULT_BASKETS})
-    concepts = [_read(path, source, files, json) for path in concept]
-    baskets = replayed_stream(concepts, synthetic) if concepts else quest_stream(synthetic, seed)
-    line = _json_line if json else _plain_line
+    if concept:
+        concepts = [_read(path, source, files, output.json) for path in concept]
+        baskets = replayed_stream(concepts, synthetic)
+    else:
+        baskets = quest_stream(synthetic, output.seed)
+    line = _json_line if output.json else _plain_line
     while lines := b"\n".join(map(line, islice(baskets, _BASKETS_PER_WRITE))):
         click.echo(lines)
 

@@ -21,5 +21,10 @@ class GeneticSettings(Settings):
     mutation: float = Field(0.5, ge=0, le=1, title="CHANCE")
     """The chance that a child loses a gene. A duplicate is mutated regardless, to make it new."""
 
-    seed: int | None = Field(None, ge=0, lt=2**32)
+    seed: int | None = Field(None, ge=0, lt=2**32, title="N")
     """The seed of every search. By default each job derives its own from its stream and range."""
+
+
+class EvolveSettings(Settings):
+    before: str | None = Field(None, min_length=1, title="FILE")
+    """Earlier baskets, in the same form. The itemsets that changed most since come first."""
