@@ -5,8 +5,11 @@ import random
 import time
 from datetime import UTC, datetime
 
+from confluent_kafka import KafkaError, KafkaException
+
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import input, intake
+from driftset.streaming.offsets import Surveyor
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
@@ -158,6 +161,24 @@ def test_a_new_application_can_start_at_the_end(app):
     app.send(["b"])
     app.start(start="latest", min_count=1)
     assert counts_in(app.snapshot(1)) == {("b",): 1}
+
+
+def leaderless_at_first():
+    ends, failures = Surveyor.ends, [KafkaError(KafkaError.LEADER_NOT_AVAILABLE)] * 3
+
+    def ends_or_failure(self, sources):
+        if failures:
+            raise KafkaException(failures.pop())
+        return ends(self, sources)
+
+    Surveyor.ends = ends_or_failure
+
+
+def test_the_wait_for_a_partition_without_a_leader_is_logged_once(app):
+    app.send(["a"])
+    worker = app.start(patch=leaderless_at_first)
+    app.snapshot(1)
+    assert worker.log.count("waiting for the input") == worker.log.count("the input is back") == 1
 
 
 def test_foreign_records_in_the_internal_topics_stop_nothing(app):

@@ -67,6 +67,8 @@ class Input:
             self._in_reach = False
             time.sleep(ROUND)
             return None
+        if not self._in_reach:
+            log.info("the input is back")
         self._in_reach = True
         return records
 
@@ -92,11 +94,8 @@ class Input:
     def _read_round(self) -> Records | None:
         self._surveyed = time.monotonic()
         lanes = list(self._lanes.values())
-        known = [lane.source for lane in lanes]
         if lanes:
-            with suppress(KafkaException):  # a partition may be gone, which is found out below
-                for lane, end in zip(lanes, self._surveyor.ends(known), strict=True):
-                    lane.cut = end
+            self._note_ends(lanes)
         while (
             any(lane.fetched < lane.cut for lane in lanes)
             and merge.ready_bytes(lanes) < BATCH_BYTES
@@ -104,7 +103,8 @@ class Input:
         ):
             self._fetch(0.005)
         # Asked after fetching: if the ids still hold, every record is of the topic it is filed as.
-        if (sources := self._surveyor.sources(self._config.topics.topic)) != known:
+        sources = self._surveyor.sources(self._config.topics.topic)
+        if sources != [lane.source for lane in lanes]:
             self._assign(sources)
             return None
         for lane in lanes:
@@ -112,6 +112,16 @@ class Input:
                 self._handle_out_of_range(lane)
                 return None
         return merge.release(lanes, BATCH_BYTES)
+
+    def _note_ends(self, lanes: list[Lane]) -> None:
+        known = [lane.source for lane in lanes]
+        try:
+            for lane, end in zip(lanes, self._surveyor.ends(known), strict=True):
+                lane.cut = end
+        except KafkaException:
+            # Partitions that are gone are for `_assign`. One without a leader must be waited for.
+            if self._surveyor.sources(self._config.topics.topic) == known:
+                raise
 
     def _assign(self, sources: list[Source]) -> None:
         """Start on these partitions, each at its first record that has not been released."""
