@@ -1,5 +1,6 @@
 """Restarts, changes of settings, resets and losses, on Apache Kafka."""
 
+import re
 import threading
 import time
 
@@ -29,10 +30,9 @@ def reset(app):
 
 
 def delete_records(app, topic, partition=0):
-    for answer in app.broker.admin.delete_records(
-        [TopicPartition(topic, partition, OFFSET_END)]
-    ).values():
-        answer.result()
+    everything = TopicPartition(topic, partition, OFFSET_END)
+    [answer] = app.broker.admin.delete_records([everything]).values()
+    answer.result()
 
 
 def run_once(app, **options):
@@ -45,12 +45,8 @@ def run_once(app, **options):
 
 def test_a_restart_carries_on_from_the_table_alone(app):
     worker = run_once(app)
-    assert (
-        app.broker.admin.describe_consumer_groups([group := f"{app.name}.miner"])[group]
-        .result()
-        .members
-        == []
-    )
+    [group] = app.broker.admin.describe_consumer_groups([f"{app.name}.miner"]).values()
+    assert group.result().members == []
     delete_records(app, app.topic)
     delete_records(app, f"{app.name}.packs", partition_of("all", 4))
     app.send(BASKETS[300:350])
@@ -66,14 +62,15 @@ def test_it_runs_on_the_embedded_broker(tmp_path):
         assert counts_in(app.snapshot(300)) == closed_itemsets(BASKETS[100:300], 5)
 
 
+def partitions_of(worker):
+    assignments = re.findall(r"mining partitions (.*)", worker.log)
+    return assignments[-1] if assignments else ""
+
+
 def test_three_workers_share_the_streams_and_give_what_one_gives(app):
     streams = {f"store-{n}": baskets_of(300, seed=n) for n in range(12)}
     workers = [app.launch(window=200, stream="@key", partitions=3) for _ in range(3)]
-    for worker in workers:
-        wait_for(
-            lambda w=worker: w.log.partition("\n")[2].rpartition("partitions ")[2][1:2] == "\n",
-            "a partition",
-        )
+    wait_for(lambda: sorted(map(partitions_of, workers)) == ["0", "1", "2"], "a partition each")
     for stream, baskets in streams.items():
         app.send(baskets, key=stream.encode())
     for stream, baskets in streams.items():
