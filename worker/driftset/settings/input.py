@@ -45,7 +45,7 @@ TimeFormat = Literal["auto", "day-first", "month-first", "s", "ms", "spreadsheet
 
 class InputSettings(Settings):
     items: str | None = Field(None, title="PATH", min_length=1)
-    """Where a record's items are: a JMESPath such as lines[*].sku, or a table's column. By default
+    """The column that holds the items, or the JMESPath to them, as in lines[*].sku. By default
     the field `items`, or a record that is a bare array."""
 
     fields: Annotated[tuple[str, ...], Names] = Field((), title="A,B")

@@ -113,7 +113,7 @@ class IntakeAgent:
         letters = (Letter.of(records.messages[row], reason) for row, reason in decoded.rejected)
         self._dead_letters.send(letters, alone=alone)
 
-        # One pack a partition is in flight: a pack stored past a lost one would hide it for good.
+        # One pack a partition is in flight: a later one would lift the marks over a lost one.
         packs = dict(self._packs(records, decoded))
         for wave in zip_longest(*packs.values()):
             for partition, value in zip(packs, wave, strict=True):
