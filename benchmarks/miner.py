@@ -98,7 +98,8 @@ def build(folder: Path, name: str, window: int, support: str) -> Row:
     miner = filled(baskets, window, min_support=support)
     check(miner, baskets)
     peer = pyfim_seconds(baskets, miner.settings.threshold(window))
-    label = [name, f"{window:,}", support]
+    taking = cpu_seconds(lambda: Miner(window=window).add_many(baskets), 2)
+    label = [name, f"{window:,}", support, f"{taking * 1e3:.1f}"]
     return [*label, f"{ours * 1e3:.1f}", f"{peer * 1e3:.1f}", f"{peer / ours:.1f}x"]
 
 
@@ -131,7 +132,7 @@ def tables(folder: Path) -> Iterator[tuple[str, str, list[str], Iterator[Row]]]:
     yield (
         "bulk",
         "A window from scratch",
-        ["Data", "Window", "Support", *times],
+        ["Data", "Window", "Support", "`add_many` alone, ms", *times],
         (build(folder, *case) for case in THRESHOLDS),
     )
     yield (

@@ -1,7 +1,7 @@
 """How kernels are compiled. With `NUMBA_DISABLE_JIT=1` the same source runs as plain Python."""
 
 from driftset.jit.decorators import hot, kernel, macro, subkernel
-from driftset.jit.primitives import Records, grown, lowest_bit, popcount
+from driftset.jit.primitives import Records, grown, lowest_bit, popcount, prefetch
 from driftset.jit.structs import struct
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "lowest_bit",
     "macro",
     "popcount",
+    "prefetch",
     "struct",
     "subkernel",
 ]

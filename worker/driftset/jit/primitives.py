@@ -1,9 +1,10 @@
-"""What kernels need and NumPy lacks: two bit instructions, and arrays that grow."""
+"""What kernels need and NumPy lacks: three instructions, and arrays that grow."""
 
 from typing import Any, TypeVar
 
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
@@ -23,6 +24,10 @@ def lowest_bit(word: Any) -> int:
     return (int(word) & -int(word)).bit_length() - 1
 
 
+def prefetch(array: NDArray[Any], cell: Any) -> None:
+    """Start to load a cell of a flat array, for a loop whose branches hide what it reads next."""
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _ctpop(_: Any, word: Any) -> Any:
     return types.int64(word), lambda _, builder, __, args: builder.ctpop(args[0])
@@ -36,6 +41,19 @@ def _cttz(_: Any, word: Any) -> Any:
     return types.int64(word), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, array: Any, cell: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, args[1:])
+        to_read, into_all_caches, as_data = map(cgutils.int32_t, (0, 3, 1))
+        hints = [builder.bitcast(address, cgutils.voidptr_t), to_read, into_all_caches, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [hint.type for hint in hints])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch"), hints)
+
+    return types.void(array, cell), emit
+
+
+overload(prefetch)(lambda array, cell: lambda array, cell: _prefetch(array, cell))
 overload(popcount)(lambda word: lambda word: _ctpop(word))
 overload(lowest_bit)(lambda word: lambda word: _cttz(word))
 

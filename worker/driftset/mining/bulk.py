@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import hot, kernel, subkernel
+from driftset.jit import hot, kernel, prefetch, subkernel
 from driftset.mining.bitmaps import bit, members
 from driftset.mining.findings import Findings
 from driftset.mining.projection import Projection, holders_of, project
@@ -72,8 +72,10 @@ def _mine_by_rarest_item(window: Window, frequent: Int32s, ranks: Int32s, found:
 def _meet(projection: Projection, holders: Int32s, rank: int, met: Int64s) -> int:
     """List each earlier rank in these baskets, as `rank << 32 | basket`. Returns how many."""
     ranks = projection.ranks
-    size = 0
+    size, last = 0, len(holders) - 1
     for basket, holder in enumerate(holders):
+        prefetch(projection.starts, holders[min(basket + 16, last)])
+        prefetch(ranks, projection.starts[holders[min(basket + 8, last)]])
         cell = projection.starts[holder]
         while ranks[cell] < rank:
             met[size] = np.int64(ranks[cell]) << 32 | basket

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.batch import Int32s, Int64s
-from driftset.jit import grown, hot, kernel, subkernel
+from driftset.jit import grown, hot, kernel, prefetch, subkernel
 from driftset.mining.counters import UNRANKED, Counters, mark_due
 from driftset.mining.projection import project
 from driftset.mining.tree import ROOT, Tree, set_count, spell, sprout
@@ -98,7 +98,8 @@ def _grow(window: Window, tree: Tree, counters: Counters, top: int, cut: int) ->
 
 @hot
 def _tally(ranks: Int32s, baskets: Int32s, cells: Int32s) -> None:
-    for place in baskets:
+    for index, place in enumerate(baskets):
+        prefetch(ranks, baskets[min(index + 8, len(baskets) - 1)])
         while ranks[place] < len(cells):
             cells[ranks[place]] += 1
             place += 1
@@ -109,8 +110,9 @@ def _deal(
     ranks: Int32s, baskets: Int32s, start: int, end: int, cells: Int32s, cursors: Int64s
 ) -> None:
     """Hand each of a node's baskets to the children that it holds."""
-    for basket in baskets[start:end]:
-        place = basket
+    for index in range(start, end):
+        prefetch(ranks, baskets[min(index + 8, end - 1)])
+        place = basket = baskets[index]
         while ranks[place] < len(cells):
             if cells[ranks[place]] < 0:
                 baskets[cursors[ranks[place]]] = basket
