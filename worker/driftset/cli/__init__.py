@@ -47,9 +47,7 @@ def driftset() -> None:
 
 
 def main() -> None:
-    # Nothing here does linear algebra, and the last garbage collection only delays the exit.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    atexit.register(gc.freeze)
+    _lighten_process()
     try:
         sys.exit(driftset(prog_name="driftset", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -60,6 +58,15 @@ def main() -> None:
         _refuse(str(error))
     except click.Abort:
         sys.exit(130)
+
+
+def _lighten_process() -> None:
+    # Nothing here does linear algebra, for which Numba would load SciPy and NumPy start threads.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and batches make many objects and few cycles, and a last collection delays the exit.
+    gc.set_threshold(200_000, 5, 5)
+    atexit.register(gc.freeze)
 
 
 def _refuse(reason: str) -> None:

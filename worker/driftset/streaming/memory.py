@@ -1,19 +1,12 @@
 """Sets up the process for work in large batches."""
 
 import ctypes
-import gc
 import platform
 import threading
 import time
 
 _M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
 _TRIM_EVERY = 0.5  # seconds
-
-
-def calm_collector() -> None:
-    """Batches make many short-lived objects and no cycles. Call it once all is loaded."""
-    gc.freeze()
-    gc.set_threshold(200_000, 5, 5)
 
 
 def tune_allocator() -> None:

@@ -1,6 +1,7 @@
 """Starts the agents of a worker, and ends them on a signal or at the first failure."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -25,7 +26,7 @@ from driftset.streaming.control import Control
 from driftset.streaming.genetic import GeneticAgent
 from driftset.streaming.health import HealthServer
 from driftset.streaming.intake import IntakeAgent
-from driftset.streaming.memory import calm_collector, tune_allocator
+from driftset.streaming.memory import tune_allocator
 from driftset.streaming.miner import MinerAgent
 from driftset.streaming.offsets import Surveyor
 from driftset.streaming.topics import check_input_topics, prepare_topics
@@ -78,7 +79,7 @@ class Worker:
             search.compile_kernels()
         if config.mining.rules:
             rules.compile_kernels()
-        calm_collector()
+        gc.freeze()  # all is loaded, and stays
         return control, partitions
 
     async def _serve(self, control: Control, partitions: int) -> None:
