@@ -234,7 +234,7 @@ def test_a_forbidden_write_is_an_error(cluster, ways, driftset_app):
     cluster.create_topic(driftset_app)
     allow(cluster, ResourceType.TOPIC, driftset_app, AclOperation.READ)
     limited = ways["scram-512"] | {"sasl_username": "limited"}
-    result = run(limited, "feed", "-", "--topic", driftset_app, text="a b\n")
+    result = run(limited, "feed", "-", "--topic", driftset_app, text="a b\n" * 50)
     assert result.returncode == 2
     [line] = result.stderr.splitlines()
     assert "authorization failed" in line.lower()

@@ -1,5 +1,6 @@
 """Writes records in order, and does not let a failed write pass unnoticed."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -66,22 +67,30 @@ class Publisher:
 
     def check(self, wait: float = 0) -> None:
         """Raise the first failure since the last check."""
-        try:
-            self._producer.poll(wait)
-        except KafkaException as error:
-            self._failures.append(WriteError(None, error.args[0]))
-        failures, self._failures = self._failures, []
-        if failures:
-            raise failures[0]
+        self._serve(self._producer.poll, wait)
 
     def confirm(self) -> None:
         """Return once everything sent is stored, or raise if any of it was rejected."""
-        try:
-            while self._producer.flush(0.25):
-                self.check()
-        except KafkaException as error:
-            self._failures.append(WriteError(None, error.args[0]))
+        while self._serve(self._producer.flush, 0.25):
+            pass
         self.check()
+
+    def _serve(self, call: Callable[[float], int], wait: float) -> int:
+        """Run the producer's callbacks, and raise the first failure that they report."""
+        try:
+            result = call(wait)
+        except (KafkaException, SystemError) as error:
+            # A delivery report that follows a fatal error buries it under a SystemError.
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            if not isinstance(cause, KafkaException):
+                raise cause from None
+            self._failures.append(WriteError(None, cause.args[0]))
+        failures, self._failures = self._failures, []
+        if failures:
+            raise failures[0]
+        return result
 
     def _note_failure(self, error: KafkaError | None, record: Message) -> None:
         if error:
