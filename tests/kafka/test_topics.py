@@ -6,6 +6,7 @@ from driftset.kafka.embedded import EmbeddedBroker
 from driftset.kafka.names import partition_of
 from driftset.kafka.topics import TopicSpec, ensure_topics
 from driftset.settings.connection import ConnectionSettings
+from driftset.testing.support import wait_for
 
 
 def config_of(broker, topic):
@@ -65,7 +66,9 @@ def test_three_brokers_keep_three_copies_even_while_one_is_down(driftset_start_c
     lost = cluster.leader("before")
     lost.stop()
     assert cluster.leader("before") is not lost
-    assert [record.value() for record in cluster.records("before")] == [b"kept"]
+    # A new leader shows its last records only once a follower has fetched from it.
+    records = wait_for(lambda: cluster.records("before"), "the new leader serves")
+    assert [record.value() for record in records] == [b"kept"]
     ensure_topics(cluster.connection, [TopicSpec("during")])
     assert replicas_of(cluster, "during") == 3
 
