@@ -42,7 +42,7 @@ def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
 @pytest.mark.parametrize(
     ("bug", "fault"),
     [
-        ("no deduplication", partial(faults.crash_at, write="cursor", stored=False)),
+        ("no deduplication", partial(faults.crash_at, write="pack", stored=True)),
         ("no awaited writes", partial(faults.reject_writes, topic="packs", patience=2)),
     ],
 )
