@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from driftset.batch import Batch, Flags, offsets_of
+from driftset.arrays import Flags, offsets_of
+from driftset.batch import Batch
 from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
 from driftset.results.messages import Drift

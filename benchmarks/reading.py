@@ -25,8 +25,8 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 
 from benchmarks.common import Baskets, arguments, cpu_seconds, print_table, read_baskets
-from driftset.baskets.files import read_file
-from driftset.baskets.records import RecordDecoder
+from driftset.baskets.files.read import read_file
+from driftset.baskets.records.decoder import RecordDecoder
 from driftset.batch import Batch
 from driftset.settings.input import FileSettings, InputSettings
 from tests.baskets.orders import WRITERS, order_class

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets import grouping, tables, text
-from driftset.baskets.export import file_records
-from driftset.baskets.files import read_file
-from driftset.baskets.records import RecordDecoder
+from driftset.baskets.files import grouping, tables, text
+from driftset.baskets.files.export import file_records
+from driftset.baskets.files.read import read_file
+from driftset.baskets.records.decoder import RecordDecoder
 from driftset.baskets.times import format_time
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import FileSettings, InputSettings

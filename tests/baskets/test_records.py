@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES
-from driftset.baskets.records import RecordDecoder
+from driftset.baskets.records.decoder import RecordDecoder
 from driftset.errors import SettingsError
 from driftset.settings.input import InputSettings
 

@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToDict
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets.records import RecordDecoder, RegistryUnavailable
+from driftset.baskets.records.decoder import RecordDecoder, RegistryUnavailable
 from driftset.settings.input import InputSettings
 from tests.baskets.orders import WRITERS, avro, message_class, protobuf_writer, register_proto
 from tests.baskets.registry_server import RegistryServer
@@ -259,7 +259,7 @@ def test_avro_fields_are_read_as_confluents_deserializer_reads_them(
 def test_a_process_that_imports_nothing_else_knows_the_standard_types(registry):
     order = {"store_id": 1, "at": datetime(2026, 3, 1, tzinfo=UTC), "lines": [{"sku": "a"}]}
     program = f"""
-from driftset.baskets.records import RecordDecoder
+from driftset.baskets.records.decoder import RecordDecoder
 from driftset.settings.input import InputSettings
 
 settings = InputSettings(items="lines[*].sku", schema_registry={registry.url!r})

@@ -6,7 +6,7 @@ import pytest
 
 from driftset import Miner
 from driftset.baskets.synthetic import quest_stream, replayed_stream
-from driftset.baskets.synthetic_names import catalog
+from driftset.baskets.synthetic.names import catalog
 from driftset.errors import InputError, SettingsError
 from driftset.settings.synthetic import SyntheticSettings
 

@@ -8,8 +8,9 @@ import sys
 from contextlib import suppress
 
 from driftset.kafka.publisher import Publisher
-from driftset.streaming import codec, store
-from driftset.streaming.shard import Shard
+from driftset.streaming import codec
+from driftset.streaming.miner import store
+from driftset.streaming.miner.shard import Shard
 
 RECORD_BYTES = 2_500
 

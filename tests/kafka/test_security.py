@@ -29,7 +29,7 @@ from driftset.kafka.connection import check_reachable
 from driftset.kafka.publisher import Publisher
 from driftset.kafka.topics import TopicSpec, ensure_topics
 from driftset.settings.connection import ConnectionSettings
-from driftset.streaming.credentials import faust_credentials
+from driftset.streaming.faust_app.credentials import faust_credentials
 from driftset.testing.support import wait_for
 from driftset.testing.worker import DRIFTSET
 from tests.kafka.certificates import Authority

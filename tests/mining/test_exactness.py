@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftset import Miner
-from driftset.mining.costs import Method
+from driftset.mining.diu.costs import Method
 from tests.oracles import closed_by_brute_force, closed_by_intersection, count, within_limit
 
 INTERPRETED = numba.config.DISABLE_JIT

@@ -17,7 +17,7 @@ from msgspec import msgpack
 
 from driftset import Miner
 from driftset.errors import InputError
-from driftset.mining.spellings import _digest
+from driftset.mining.window.spellings import _digest
 
 MANY = [["a"]] * 20
 """Fewer baskets are taken value by value."""

@@ -43,7 +43,7 @@ def test_variables_are_options():
 
 
 def test_the_manual_lists_every_metric_and_alerts_use_no_other():
-    import_module("driftset.streaming.metrics")
+    import_module("driftset.streaming.process.metrics")
     served = {
         family.name + ("_total" if family.type == "counter" else "")
         for family in REGISTRY.collect()

@@ -10,8 +10,8 @@ from driftset.errors import SettingsError
 from driftset.results.itemsets import Itemsets
 from driftset.results.messages import Snapshot
 from driftset.settings.observability import HttpSettings
-from driftset.streaming import metrics
-from driftset.streaming.health import HealthServer
+from driftset.streaming.process import metrics
+from driftset.streaming.process.health import HealthServer
 
 
 def get(server, path):

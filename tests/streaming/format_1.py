@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from driftset.streaming.control import Origin
-from driftset.streaming.partition import Partition
+from driftset.streaming.miner.partition import Partition
+from driftset.streaming.topics.control import Origin
 from tests.streaming.samples import MemoryPublisher, baskets_of, config_of, pack_of
 
 PATH = Path(__file__).with_suffix(".bin")

@@ -2,7 +2,7 @@ import asyncio
 
 from faust.types import TP
 
-from driftset.streaming.app import App
+from driftset.streaming.faust_app.app import App
 from tests.streaming.samples import config_of
 
 PACKS = TP("driftset.packs", 0)

@@ -1,9 +1,9 @@
 import pytest
 from msgspec import msgpack
 
-from driftset.streaming.control import Origin
-from driftset.streaming.jobs import JobQueue
-from driftset.streaming.partition import Partition
+from driftset.streaming.genetic.jobs import JobQueue
+from driftset.streaming.miner.partition import Partition
+from driftset.streaming.topics.control import Origin
 from tests.oracles import closed_by_intersection
 from tests.streaming.format_1 import BASKETS, PACKS, PATH, SETUPS, STORED_PACKS
 from tests.streaming.samples import MemoryPublisher, config_of

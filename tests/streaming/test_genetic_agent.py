@@ -6,7 +6,7 @@ import time
 from click.testing import CliRunner
 
 from driftset.cli import driftset
-from driftset.streaming import genetic
+from driftset.streaming.genetic import agent as genetic
 from driftset.testing.support import wait_for
 from tests.streaming.samples import baskets_of
 

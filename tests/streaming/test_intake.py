@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from confluent_kafka import KafkaError, KafkaException
 
 from driftset.kafka.publisher import Publisher
-from driftset.streaming import input, intake
-from driftset.streaming.offsets import Surveyor
+from driftset.streaming.intake import agent as intake
+from driftset.streaming.intake import reader as input
+from driftset.streaming.topics.offsets import Surveyor
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer

@@ -4,7 +4,7 @@ from driftset.batch import Batch
 from driftset.genetic.job import Job
 from driftset.settings.mining import MiningSettings
 from driftset.streaming import codec
-from driftset.streaming.jobs import ABANDONED_AFTER, JobQueue, job_records
+from driftset.streaming.genetic.jobs import ABANDONED_AFTER, JobQueue, job_records
 
 
 @pytest.fixture(autouse=True)

@@ -4,8 +4,8 @@ from contextlib import suppress
 from confluent_kafka import KafkaException
 
 from driftset.kafka.topics import TopicSpec, ensure_topics
-from driftset.streaming import offsets
-from driftset.streaming.control import Control, Origin
+from driftset.streaming.topics import offsets
+from driftset.streaming.topics.control import Control, Origin
 from driftset.testing.support import wait_for
 
 

@@ -12,8 +12,8 @@ from driftset.cli import driftset
 from driftset.kafka.embedded import EmbeddedBroker
 from driftset.kafka.names import partition_of
 from driftset.pipeline import Pipeline
-from driftset.streaming.miner import MinerAgent
-from driftset.streaming.partition import Partition
+from driftset.streaming.miner.agent import MinerAgent
+from driftset.streaming.miner.partition import Partition
 from driftset.testing.broker import Broker
 from driftset.testing.support import free_port, wait_for
 from tests.faults.oracle import counts_in

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftset.streaming import merge
-from driftset.streaming.merge import Lane
-from driftset.streaming.offsets import Source
+from driftset.streaming.intake import merge
+from driftset.streaming.intake.merge import Lane
+from driftset.streaming.topics.offsets import Source
 
 
 def fetch(lane, timestamps, count):

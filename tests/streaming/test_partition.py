@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftset.streaming import codec, store
-from driftset.streaming.control import Origin
+from driftset.streaming import codec
+from driftset.streaming.miner import store
+from driftset.streaming.miner.partition import Partition, terms_of
+from driftset.streaming.miner.shard import Expired, Refused, Shard
 from driftset.streaming.pack import Pack
-from driftset.streaming.partition import Partition, terms_of
-from driftset.streaming.shard import Expired, Refused, Shard
+from driftset.streaming.topics.control import Origin
 from tests.oracles import closed_by_intersection
 from tests.streaming.samples import MemoryPublisher, baskets_of, config_of, pack_of
 
@@ -95,7 +96,7 @@ def test_a_logged_pack_whose_value_is_not_at_hand_is_read_again():
 
 
 def test_a_long_log_is_replayed_a_part_at_a_time(monkeypatch):
-    monkeypatch.setattr("driftset.streaming.shard.JOINED_BASKETS", 0)
+    monkeypatch.setattr("driftset.streaming.miner.shard.JOINED_BASKETS", 0)
     baskets, shard, positions = baskets_of(3_000), Shard(terms_of(CONFIG), 1, 0), []
 
     def packs():

@@ -5,7 +5,7 @@ import gc
 from driftset import pipeline
 from driftset.cli import worker as command  # noqa: F401
 from driftset.genetic import search
-from driftset.streaming import worker  # noqa: F401
+from driftset.streaming.process import worker  # noqa: F401
 
 pipeline.compile_kernels()
 search.compile_kernels()

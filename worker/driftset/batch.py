@@ -9,13 +9,9 @@ from itertools import chain, count, pairwise
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from driftset.arrays import Int32s, Int64s, offsets_of
 from driftset.errors import InputError
-
-Int32s = NDArray[np.int32]
-Int64s = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
@@ -49,13 +45,6 @@ def item_names(values: Sequence[Any]) -> list[str]:
         return list(map(str.strip, values))
     except TypeError:  # not all are text
         return list(map(item_name, values))
-
-
-def offsets_of(lengths: Int64s) -> Int64s:
-    """Where each of several runs starts when laid end to end, and where the last one ends."""
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    lengths.cumsum(out=offsets[1:])
-    return offsets
 
 
 def offsets_of_baskets(baskets: Sequence[Sized]) -> Int64s:

@@ -12,11 +12,11 @@ from driftset.batch import Batch, State
 from driftset.drift.monitor import Monitor
 from driftset.errors import InputError, SettingsError
 from driftset.genetic.job import Job
-from driftset.mining import upkeep
-from driftset.mining.admission import LATE
+from driftset.mining.diu import maintenance
 from driftset.mining.miner import Miner
-from driftset.mining.repeats import without_repeats
 from driftset.mining.rules import derive_rules
+from driftset.mining.window.admission import LATE
+from driftset.mining.window.repeats import without_repeats
 from driftset.results.messages import Drift, Snapshot
 from driftset.results.rules import Rules
 from driftset.settings.drift import DriftSettings
@@ -126,4 +126,4 @@ def compile_kernels() -> None:
         list(pipeline.add(Batch.of(baskets)))
         Pipeline.load(pipeline.dump(), mining, drift).snapshot()
     Miner().add_many(baskets)
-    upkeep.compile_kernels()
+    maintenance.compile_kernels()

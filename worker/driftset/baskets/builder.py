@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from driftset.arrays import Int64s
 from driftset.baskets import times as clock
 from driftset.baskets.advice import Adviser
 from driftset.baskets.columns import (
@@ -24,7 +25,7 @@ from driftset.baskets.columns import (
 )
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
-from driftset.batch import MILLISECOND, Batch, Int64s
+from driftset.batch import MILLISECOND, Batch
 from driftset.settings.input import InputSettings
 
 DEFAULT_ITEMS = ""

@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from driftset.arrays import Int32s, offsets_of
 from driftset.baskets.limits import MAX_ITEM_CHARS
-from driftset.batch import Batch, Int32s, distinct_values, item_name, offsets_of
+from driftset.batch import Batch, distinct_values, item_name
 from driftset.errors import InputError
 
 Result = TypeVar("Result")

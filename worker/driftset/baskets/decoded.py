@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftset.batch import Batch, Int32s, Int64s, offsets_of
+from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.batch import Batch
 
 DEFAULT_STREAM = "all"
 

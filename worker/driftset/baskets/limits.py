@@ -6,7 +6,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from driftset.batch import MAX_BASKET_ITEMS, Batch, offsets_of
+from driftset.arrays import offsets_of
+from driftset.batch import MAX_BASKET_ITEMS, Batch
 
 MAX_RECORD_BYTES = 4_000_000
 MAX_NESTING = 500

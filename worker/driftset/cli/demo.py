@@ -24,7 +24,7 @@ from driftset.settings.synthetic import SyntheticSettings
 from driftset.settings.worker import ExpirySettings, SnapshotSettings, WorkerSettings
 
 if TYPE_CHECKING:
-    from driftset.baskets.export import Record
+    from driftset.baskets.files.export import Record
 
 WATCHABLE_RATE = 1_500
 
@@ -94,8 +94,8 @@ def _generated_records(settings: SyntheticSettings, seed: int) -> Iterator["Reco
 def _file_records(
     file: str, source: InputSettings, files: FileSettings, *, timed: bool
 ) -> Iterator["Record"]:
-    from driftset.baskets.export import records_of
-    from driftset.baskets.files import read_file
+    from driftset.baskets.files.export import records_of
+    from driftset.baskets.files.read import read_file
 
     for decoded in read_file(file, source, files, timed=timed):
         yield from records_of(decoded, keyed=bool(source.stream))

@@ -9,7 +9,7 @@ from contextlib import closing
 from confluent_kafka import Consumer, TopicPartition
 from prometheus_client import REGISTRY
 
-from driftset.baskets.export import Record
+from driftset.baskets.files.export import Record
 from driftset.client.reader import Reader
 from driftset.errors import BrokerError
 from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config
@@ -19,8 +19,8 @@ from driftset.kafka.publisher import Publisher
 from driftset.results.messages import Message, Snapshot
 from driftset.settings.observability import HttpSettings
 from driftset.streaming.config import Config
-from driftset.streaming.topics import prepare_topics
-from driftset.streaming.worker import Worker
+from driftset.streaming.process.worker import Worker
+from driftset.streaming.topics.specs import prepare_topics
 
 # At most two portions are unread at a time, so the embedded broker never drops one.
 PORTION_BYTES = PARTITION_BYTES // 8

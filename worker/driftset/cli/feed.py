@@ -28,7 +28,7 @@ def feed(
     JSON Lines go as they are. Other files become {"items": [...]}, with the fields "stream" and
     "time" under --stream and --time. A missing topic is created.
     """
-    from driftset.baskets.export import file_records
+    from driftset.baskets.files.export import file_records
     from driftset.kafka.connection import check_reachable
     from driftset.kafka.feeder import Feeder
     from driftset.kafka.publisher import Publisher
@@ -69,6 +69,6 @@ def as_fed(source: InputSettings) -> InputSettings:
 
 
 def _reads(settings: InputSettings, key: bytes | None, value: bytes) -> bool:
-    from driftset.baskets.records import RecordDecoder
+    from driftset.baskets.records.decoder import RecordDecoder
 
     return not RecordDecoder(settings, timed=False).decode([value], [key]).rejected

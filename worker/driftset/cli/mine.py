@@ -31,7 +31,7 @@ def mine(
     Prints drift events and the genetic algorithm's results as they arise, and ends with a snapshot
     of each stream's last window.
     """
-    from driftset.baskets.files import read_file
+    from driftset.baskets.files.read import read_file
     from driftset.cli.offline import OfflineRun
     from driftset.cli.output import printer
 

@@ -53,7 +53,7 @@ def progress_bar(path: str | Path) -> Iterator[ProgressBar]:
 def read_with_progress(
     path: str | Path, settings: InputSettings, files: FileSettings, *, timed: bool
 ) -> Iterator["Decoded"]:
-    from driftset.baskets.files import read_file
+    from driftset.baskets.files.read import read_file
 
     with progress_bar(path) as on_progress:
         yield from read_file(path, settings, files, timed=timed, on_progress=on_progress)

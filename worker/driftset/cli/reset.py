@@ -17,7 +17,7 @@ def reset(connection: ConnectionSettings, yes: bool) -> None:
     its end, and may change any option but --partitions. Drift events, mining results and dead
     letters stay.
     """
-    from driftset.streaming.reset import start_over
+    from driftset.streaming.topics.reset import start_over
 
     if not yes and sys.stdin.isatty():
         click.confirm(f"Discard the state of {connection.app}?", abort=True, err=True)

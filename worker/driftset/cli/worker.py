@@ -32,7 +32,7 @@ def worker(
     """
     configure_logging(logs)
     from driftset.streaming.config import Config
-    from driftset.streaming.worker import Worker
+    from driftset.streaming.process.worker import Worker
 
     config = Config(connection, topics, input, mining, drift, genetic, snapshots, expiry, process)
     Worker(config).run(http)

@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.drift.arrays import with_room
 from driftset.drift.fisher import Floats
 from driftset.drift.history import History

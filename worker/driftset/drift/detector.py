@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from driftset.batch import Int64s, State
+from driftset.arrays import Int64s
+from driftset.batch import State
 from driftset.results.messages import Change
 
 

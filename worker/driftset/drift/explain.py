@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driftset.batch import Batch, Flags, Int64s
+from driftset.arrays import Flags, Int64s
+from driftset.batch import Batch
 from driftset.drift.fisher import Floats, surprise
 from driftset.results.messages import Change
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.drift.detector import Alarm
 from driftset.drift.explain import holding
 from driftset.drift.history import History

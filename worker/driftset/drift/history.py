@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from driftset.batch import Batch, Int32s, Int64s, State
+from driftset.arrays import Int32s, Int64s
+from driftset.batch import Batch, State
 from driftset.drift.arrays import with_room
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Flags, Int32s, Int64s, State
+from driftset.arrays import Flags, Int32s, Int64s
+from driftset.batch import State
 from driftset.drift.arrays import with_room
 from driftset.drift.detector import Alarm
 from driftset.drift.explain import largest_first

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.drift.fisher import Floats, surprise
 from driftset.jit import hot
 

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from driftset.batch import Batch, Int64s, State
+from driftset.arrays import Int64s
+from driftset.batch import Batch, State
 from driftset.drift.detector import Alarm, Detector
 from driftset.drift.history import History
 from driftset.drift.items import ItemsDetector

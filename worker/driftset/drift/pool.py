@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.drift.columns import Chains
 from driftset.drift.look import LEAST_COUNT, SCALES, Look, greatest_surprise
 from driftset.drift.ranking import Ranking, offer

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.drift.fisher import Floats
 from driftset.jit import hot, subkernel
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int64s, State
+from driftset.arrays import Int64s
+from driftset.batch import State
 from driftset.drift.columns import Columns
 from driftset.drift.detector import Alarm
 from driftset.drift.explain import best_split, changes_at, holding

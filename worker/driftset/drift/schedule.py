@@ -2,7 +2,8 @@
 
 from typing import NamedTuple, Self
 
-from driftset.batch import Batch, Int64s, State
+from driftset.arrays import Int64s
+from driftset.batch import Batch, State
 from driftset.drift.detector import Alarm
 from driftset.drift.history import History
 from driftset.genetic.job import Job

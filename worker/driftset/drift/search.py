@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.drift.columns import Chains, read_column
 from driftset.drift.look import LEAST_COUNT, SCALES, Look, greatest_surprise
 from driftset.drift.pool import pooled, rank_items

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.jit import hot, macro
 
 _MIN_GENES = 8_000_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.jit import hot
 
 _MODULUS = 2**31 - 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.genetic.archive import Archive, genes_of, has_room, new_archive, store, vacancy
 from driftset.genetic.chance import below, happens, new_random
 from driftset.genetic.fitness import closure, viable_cover

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.genetic.archive import Archive, genes_of
 from driftset.genetic.chance import below
 from driftset.jit import hot, popcount

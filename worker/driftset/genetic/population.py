@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.genetic.chance import below
 from driftset.jit import hot
 

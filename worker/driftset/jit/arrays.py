@@ -8,7 +8,7 @@ from numba.core import imputils, types
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.jit.decorators import macro, subkernel
 from driftset.jit.structs import struct
 

@@ -1,6 +1,7 @@
 """The kinds of compiled function, from the one that Python calls to the innermost."""
 
 import logging
+import re
 from collections.abc import Callable
 from functools import cache
 from hashlib import blake2b
@@ -17,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Spelled out, since a callee would otherwise take them from a `hot` caller.
 _DEFAULTS = {"_nrt": True, "forceinline": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_IMPORT = re.compile(r"^from (driftset[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _LEAN = {"no_cpython_wrapper": True, "_nrt": False, "pipeline_class": TightCompiler}
 
 
@@ -25,7 +27,7 @@ def kernel(function: Function) -> Function:
     compiled: Any = _compiled(function, cache=True, nogil=True)
     if compiled is not function:
         # Numba would look at the kernel's own file only, and miss a change in what it calls.
-        digest, store = _sources_digest(function.__module__.split(".")[1]), compiled._cache
+        digest, store = _sources_digest(function.__module__), compiled._cache
         name = f"{store._impl.filename_base}.{digest}"
         store._cache_file = caching.IndexDataCacheFile(store.cache_path, name, digest)
     return cast(Function, compiled)
@@ -74,11 +76,28 @@ def _widened(kind: Any) -> Any:
 
 
 @cache
-def _sources_digest(package: str) -> str:
-    """Of a package and those that its kernels may call into."""
-    folders = [Path(__file__).parents[1] / name for name in ("jit", "mining", package)]
-    sources = sorted({path for folder in folders for path in folder.rglob("*.py")})
-    return blake2b(b"".join(map(Path.read_bytes, sources)), digest_size=8).hexdigest()
+def _sources_digest(module: str) -> str:
+    """Of a module and all of this package that it imports, directly or not."""
+    modules = [module]
+    for name in modules:
+        modules += sorted(_imports(name).difference(modules))
+    return blake2b(b"".join(map(_source, modules)), digest_size=8).hexdigest()
+
+
+@cache
+def _imports(module: str) -> set[str]:
+    found: set[str] = set()
+    for home, names in _IMPORT.findall(_source(module).decode()):
+        found |= {home, *(f"{home}.{name}" for name in re.findall(r"\w+", names))}
+    return set(filter(_source, found))
+
+
+@cache
+def _source(module: str) -> bytes:
+    """Empty for a name that is no module."""
+    stem = Path(__file__).parents[2].joinpath(*module.split("."))
+    files = filter(Path.is_file, [stem.with_suffix(".py"), stem / "__init__.py"])
+    return b"".join(map(Path.read_bytes, files))
 
 
 class _FirstRunNotice(event.Listener):  # type: ignore[misc]

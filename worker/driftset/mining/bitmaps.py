@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.jit import hot, lowest_bit, popcount, struct, subkernel
 
 LOW_HALF = 0xFFFF_FFFF

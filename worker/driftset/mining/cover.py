@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.jit import hot
 from driftset.jit.lanes import LANES, Lanes, load, popcounts, spread
 from driftset.mining.matrix import Matrix, word_at

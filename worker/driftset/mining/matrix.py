@@ -5,11 +5,11 @@ lane `row & 15` of group `row >> 4`. Within a group, the words for the same 64 b
 side.
 """
 
-from driftset.batch import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.jit import Buffer, hot, macro, prefetch, reuse
 from driftset.jit.lanes import LANES, spread, store
 from driftset.mining.bitmaps import bit, copy_bitmap
-from driftset.mining.window import Window, basket_in
+from driftset.mining.window.slots import Window, basket_in
 
 Matrix = Int64s
 

@@ -10,27 +10,32 @@ from typing import Any, Self
 
 import numpy as np
 
+from driftset.arrays import Int32s, Int64s
 from driftset.batch import (
     EPOCH,
     MAX_BASKET_ITEMS,
     MILLISECOND,
     Batch,
-    Int32s,
-    Int64s,
     State,
     item_name,
     offsets_of_baskets,
 )
 from driftset.errors import InputError, SettingsError
-from driftset.mining.admission import admit
-from driftset.mining.arrivals import Time, as_list, in_chunks, refuse_long_baskets, to_milliseconds
-from driftset.mining.costs import Planner
-from driftset.mining.covering import count_covering
-from driftset.mining.listing import Listing, named
+from driftset.mining.diu.costs import Planner
+from driftset.mining.diu.listing import Listing, named
+from driftset.mining.diu.maintenance import Upkeep
 from driftset.mining.rules import derive_rules
-from driftset.mining.upkeep import Upkeep
-from driftset.mining.vocabulary import NO_ITEM, Vocabulary
-from driftset.mining.window import NO_TIME, Extent, contents, extent, item_counts, new_window
+from driftset.mining.window.admission import admit
+from driftset.mining.window.coercion import (
+    Time,
+    as_list,
+    in_chunks,
+    refuse_long_baskets,
+    to_milliseconds,
+)
+from driftset.mining.window.covering import count_covering
+from driftset.mining.window.slots import NO_TIME, Extent, contents, extent, item_counts, new_window
+from driftset.mining.window.vocabulary import NO_ITEM, Vocabulary
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings

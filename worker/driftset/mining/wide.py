@@ -1,6 +1,6 @@
 """A cover that fills a wide bitmap is crossed faster with one plain bitmap at a time."""
 
-from driftset.batch import Int64s
+from driftset.arrays import Int64s
 from driftset.jit import has_feature, hot, popcount
 from driftset.jit.lanes import LANES, equal, load, popcounts, spread, store, store_some, total
 from driftset.mining.cover import Cover

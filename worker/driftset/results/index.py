@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from driftset.batch import Batch, offsets_of
+from driftset.arrays import offsets_of
+from driftset.batch import Batch
 
 _CACHED_BITS = 2**28
 

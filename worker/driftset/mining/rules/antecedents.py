@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.batch import Batch, Int32s, Int64s
+from driftset.arrays import Int32s, Int64s
+from driftset.batch import Batch
 from driftset.jit import kernel
 from driftset.mining.rules.batch_index import (
     BatchIndex,

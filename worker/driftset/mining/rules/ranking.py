@@ -10,7 +10,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from driftset.batch import Batch, Int64s
+from driftset.arrays import Int64s
+from driftset.batch import Batch
 from driftset.collector import collector_paused
 from driftset.mining.rules.antecedents import Level, levels
 from driftset.mining.rules.batch_index import rarest_first

@@ -1,0 +1,15 @@
+"""The array types that all parts share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Int32s = NDArray[np.int32]
+Int64s = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Int64s) -> Int64s:
+    """Where each of several runs starts when laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=offsets[1:])
+    return offsets

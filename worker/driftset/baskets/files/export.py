@@ -1,0 +1,59 @@
+"""From baskets and files to the Kafka records from which a worker gets the same baskets."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+
+from driftset.baskets.builder import BasketBuilder
+from driftset.baskets.decoded import Decoded
+from driftset.baskets.files.formats import File
+from driftset.baskets.files.read import baskets_of, errors_naming
+from driftset.baskets.files.text import OnProgress, refuse_first
+from driftset.baskets.records.decoder import RecordParser
+from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
+
+Record = tuple[bytes | None, bytes]
+"""A key, which is the stream's name, and a value."""
+
+
+def file_records(
+    path: str | PurePath,
+    settings: InputSettings,
+    files: FileSettings,
+    on_progress: OnProgress | None = None,
+) -> Iterator[list[Record]]:
+    """JSON lines stay as they are; any other file gives the records of its baskets."""
+    with errors_naming(path):
+        file = File(path, files, on_progress)
+        if file.is_json and not files.basket:
+            yield from _json_records(file, settings)
+        else:
+            for decoded in baskets_of(file, settings, timed=False):
+                yield records_of(decoded, keyed=bool(settings.stream))
+
+
+def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
+    """`{"items": [...]}`, with `time` if there are times, and `stream` and a key if `keyed`."""
+    values: list[dict[str, Any]] = [{"items": basket} for basket in decoded.baskets]
+    keys: list[bytes | None] = [None] * len(values)
+    if decoded.baskets.times is not None:
+        moments = decoded.baskets.times.astype("datetime64[ms]").astype(str).tolist()
+        for value, moment in zip(values, moments, strict=True):
+            value["time"] = moment + "Z"
+    if keyed:
+        for row, code in enumerate(decoded.stream_codes.tolist()):
+            values[row]["stream"] = decoded.streams[code]
+            keys[row] = decoded.streams[code].encode()
+    return list(zip(keys, map(msgspec.json.encode, values), strict=True))
+
+
+def _json_records(file: File, settings: InputSettings) -> Iterator[list[Record]]:
+    parser, builder = RecordParser(settings), BasketBuilder(settings, timed=False)
+    for values, lines in file.json_lines():
+        rows = parser.parse(values)
+        streams = None if settings.stream == KAFKA_KEY else builder.streams(rows)
+        refuse_first(rows.rejected, lines)
+        keys = [None] * len(values) if streams is None else [name.encode() for [name] in streams]
+        yield list(zip(keys, values, strict=True))

@@ -1,0 +1,1 @@
+"""From Kafka records and JSON lines to baskets."""

@@ -1,0 +1,188 @@
+"""JMESPath over many records at once.
+
+Paths made of field names, `[*]`, `[]` and filters run as a few loops over a whole batch, and tell
+the parsers which fields they may skip. Any other path goes through JMESPath's interpreter.
+"""
+
+import re
+from itertools import accumulate, chain, compress, pairwise
+from operator import attrgetter
+from typing import Any
+
+import jmespath
+import msgspec
+
+from driftset.baskets.columns import ABSENT, ROW_ERRORS, Column, mended
+from driftset.baskets.records.filters import Condition, Node
+from driftset.errors import SettingsError
+
+Route = tuple[str, ...]
+"""The field names that lead to a value, with any arrays between them left out."""
+
+WHOLE: list[Route] = [()]
+
+_FILTER = "filter_projection"
+_SIMPLE = {"field", "subexpression", "projection", "flatten", "identity", "current", _FILTER}
+_FIELD_NAME = re.compile(r"[\w@$][\w@$#:/. -]*")
+
+
+class Path:
+    def __init__(self, text: str) -> None:
+        # Logs have flat fields such as `@timestamp`, `user-agent` and `http.status`.
+        self._name = text if _FIELD_NAME.fullmatch(text) and text != "@" else None
+        source = ".".join(f'"{name}"' for name in text.split(".")) if self._name else text
+        try:
+            self._expression = jmespath.compile(source)
+            self._expression.search({})
+        except jmespath.exceptions.JMESPathTypeError:
+            pass
+        except (ValueError, RecursionError) as error:
+            reason = str(error).splitlines()[0].rstrip(":")
+            raise SettingsError(f"{text!r} is not a JMESPath: {reason}") from None
+        steps = _steps(self._expression.parsed)
+        self._simple, self._filtered = steps <= _SIMPLE, _FILTER in steps
+
+    @property
+    def routes(self) -> list[Route]:
+        """The parts of a record that the path reads."""
+        routes = _routes(self._expression.parsed, WHOLE) if self._simple else WHOLE
+        return [*routes, (self._name,)] if self._name else routes
+
+    def select(self, records: Column) -> Column:
+        """The value in each record, or ABSENT."""
+        if not self._simple:
+            found = mended(map(self._expression.search, records), lambda *_: None)
+            return [ABSENT if value is None else value for value in found]
+        try:
+            values = _select(self._expression.parsed, records, self._filtered)
+        except ROW_ERRORS:  # a condition met a value of the wrong type
+            half = len(records) // 2
+            return self.select(records[:half]) + self.select(records[half:]) if half else [ABSENT]
+        if self._name and "." in self._name and ABSENT in values:
+            pairs = zip(values, select_field(self._name, records), strict=True)
+            return [flat if nested is ABSENT else nested for nested, flat in pairs]
+        return values
+
+    def failure(self, record: Any) -> str:
+        """Why JMESPath cannot evaluate the path in a whole record, or "" if it can."""
+        try:
+            self._expression.search(record)
+        except ROW_ERRORS as error:
+            return f"{self._expression.expression!r} fails ({error!s:.150})"
+        return ""
+
+
+def _steps(node: Node) -> set[str]:
+    """The kinds of node in a path, apart from those in conditions."""
+    if node["type"] not in _SIMPLE:
+        return {node["type"]}
+    children = node["children"][:2] if node["type"] == _FILTER else node["children"]
+    return {node["type"]}.union(*map(_steps, children))
+
+
+def _routes(node: Node, onward: list[Route]) -> list[Route]:
+    """What a node reads, if `onward` is read of its result."""
+    if node["type"] == "field":
+        return [(node["value"], *route) for route in onward]
+    if node["type"] == _FILTER:
+        arrays, selected, condition = node["children"]
+        tested = (_routes(operand, WHOLE) for operand in Condition(condition).operands)
+        return _routes(arrays, [*_routes(selected, onward), *chain.from_iterable(tested)])
+    for child in reversed(node["children"]):
+        onward = _routes(child, onward)
+    return onward
+
+
+def select_field(name: str, values: Column) -> Column:
+    """A field of each value, which is a dict, or a struct of a `record_type`."""
+    attribute = _attribute(name)
+    try:
+        return list(map(attrgetter(attribute), values))
+    except AttributeError:
+        return [
+            value.get(name, ABSENT) if type(value) is dict else getattr(value, attribute, ABSENT)
+            for value in values
+        ]
+
+
+def _attribute(name: str) -> str:
+    return "field_" + name.encode(errors="backslashreplace").hex()
+
+
+def _select(node: Node, values: Column, filtered: bool) -> Column:
+    children = node["children"]
+    match node["type"]:
+        case "field":
+            return select_field(node["value"], values)
+        case "subexpression":
+            for child in children:
+                values = _select(child, values, filtered)
+        case "projection" | "filter_projection":
+            return _project(children, values, filtered)
+        case "flatten":
+            return list(map(_flatten, _select(children[0], values, filtered)))
+    return values
+
+
+def _project(children: list[Node], values: Column, filtered: bool) -> Column:
+    """Select from the elements of all arrays together, then deal the results back.
+
+    Without a filter, elements that lack a field stay as ABSENT, to show a path that leads nowhere.
+    """
+    arrays = [v if type(v) is list else () for v in _select(children[0], values, filtered)]
+    elements = list(chain.from_iterable(arrays))
+    bounds = list(accumulate(map(len, arrays), initial=0))
+    for condition in map(Condition, children[2:]):
+        operands = [_select(operand, elements, filtered) for operand in condition.operands]
+        elements, bounds = _kept(elements, bounds, condition.holds(operands))
+    found = _select(children[1], elements, filtered)
+    if filtered and not all(found):
+        found, bounds = _kept(found, bounds, [v is not None and v is not ABSENT for v in found])
+    return [
+        found[start:end] if type(array) is list else ABSENT
+        for array, (start, end) in zip(arrays, pairwise(bounds), strict=True)
+    ]
+
+
+def _kept(elements: Column, bounds: list[int], keep: list[bool]) -> tuple[Column, list[int]]:
+    before = list(accumulate(keep, initial=0))
+    return list(compress(elements, keep)), [before[bound] for bound in bounds]
+
+
+def _flatten(value: Any) -> Any:
+    if type(value) is not list:
+        return ABSENT
+    return [inner for outer in value for inner in (outer if type(outer) is list else [outer])]
+
+
+def record_type(routes: list[Route]) -> Any:
+    """A type for msgspec that keeps only what lies on these routes."""
+    names = "".join(chain.from_iterable(routes))
+    if () in routes or re.search(r'["\\\0-\x1f]', names):  # which msgspec bars from field names
+        return Any
+    return _object_type(routes) | list[Any]
+
+
+def branches(routes: list[Route]) -> dict[str, list[Route]]:
+    """The fields that routes start with, and how they go on from each."""
+    names = dict.fromkeys(route[0] for route in routes)
+    return {name: [route[1:] for route in routes if route[0] == name] for name in names}
+
+
+def struct_type(kinds: dict[str, Any]) -> Any:
+    """A struct with these fields, in this order, that `select_field` can read."""
+    fields = [
+        (_attribute(name), kind, msgspec.field(default=ABSENT, name=name))
+        for name, kind in kinds.items()
+    ]
+    return msgspec.defstruct("Fields", fields, gc=False)
+
+
+def _object_type(routes: list[Route]) -> Any:
+    kinds: dict[str, Any] = {}
+    for name, onward in branches(routes).items():
+        kinds[name] = Any
+        if () not in onward:
+            inner = _object_type(onward)
+            kinds[name] = inner | list[inner] | None  # type: ignore[valid-type]
+    return struct_type(kinds)

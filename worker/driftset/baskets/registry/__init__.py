@@ -1,0 +1,1 @@
+"""Avro, Protobuf and JSON Schema records, through a Confluent Schema Registry."""

@@ -1,0 +1,59 @@
+"""Records that start with the id of a schema in a Confluent Schema Registry."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from driftset.baskets.records.paths import WHOLE, Route
+from driftset.errors import DriftsetError, InputError, SettingsError
+from driftset.settings.input import InputSettings
+
+HEADER_BYTES = 5
+_ASK_AGAIN_SECONDS = 5
+
+Read = Callable[[bytes], Any]
+
+
+class RegistryUnavailable(DriftsetError):  # noqa: N818
+    """The registry cannot answer now. The records are not at fault, so try them again."""
+
+
+def is_framed(value: bytes) -> bool:
+    return len(value) >= HEADER_BYTES and value[0] == 0
+
+
+class Registry:
+    """Turns framed records into JSON values. Each schema is fetched once."""
+
+    def __init__(self, settings: InputSettings, routes: list[Route]) -> None:
+        try:
+            from driftset.baskets.registry.deserializers import Deserializers
+        except ImportError:
+            raise SettingsError("--schema-registry needs the extra driftset[registry]") from None
+        self._deserializers = Deserializers(settings)
+        self._routes = routes
+        self._known: dict[tuple[int, bool], Read] = {}
+        self._unknown: set[int] = set()
+        self._unknown_since = time.monotonic()
+
+    def deserialize(self, value: bytes, *, whole: bool = True) -> Any:
+        """Unless `whole`, only what lies on the routes is sure to be there, and to be JSON."""
+        schema_id = int.from_bytes(value[1:HEADER_BYTES])
+        try:
+            deserialize = self._known.get((schema_id, whole)) or self._fetch(schema_id, whole)
+            return deserialize(value)
+        except (RegistryUnavailable, InputError):
+            raise
+        except Exception as error:  # the three libraries raise all kinds on damaged data
+            reason = f"{type(error).__name__}: {error}".removesuffix(": ")
+            raise InputError(f"cannot be read with schema {schema_id} ({reason:.200})") from None
+
+    def _fetch(self, schema_id: int, whole: bool) -> Read:
+        if time.monotonic() > self._unknown_since + _ASK_AGAIN_SECONDS:
+            self._unknown, self._unknown_since = set(), time.monotonic()
+        routes = WHOLE if whole else self._routes
+        if schema_id in self._unknown or not (found := self._deserializers.find(schema_id, routes)):
+            self._unknown.add(schema_id)
+            raise InputError(f"the registry has no schema {schema_id}")
+        self._known[schema_id, whole] = found
+        return found

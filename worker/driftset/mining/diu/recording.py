@@ -1,0 +1,85 @@
+"""Writes the counts of many itemsets into the DIU tree, adding and removing nodes.
+
+A large tree is mostly out of the cache. So all steps down its paths are listed first, and their
+nodes are then fetched ahead of their turn.
+"""
+
+from typing import NamedTuple
+
+from driftset.arrays import Int32s, Int64s
+from driftset.jit import Buffer, hot, kernel, lean, new_buffer, prefetch, reuse
+from driftset.mining.bitmaps import mixed
+from driftset.mining.diu.tree import ROOT, Tree, bucket_of, child_of, prune, set_count
+from driftset.mining.search.findings import Findings
+
+_AHEAD = 16
+_PLANTED_AT_ONCE = 256
+
+
+class _Steps(NamedTuple):
+    """Each goes by an item from a level of the current path."""
+
+    levels: Int64s
+    items: Int64s
+    keys: Int64s
+    nodes: Int64s
+    last: Int64s
+    """By itemset, the step that ends at its node."""
+
+
+@kernel
+def plant(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s) -> None:
+    buffer = new_buffer()
+    for start in range(0, len(counts), _PLANTED_AT_ONCE):
+        size = min(_PLANTED_AT_ONCE, len(counts) - start)
+        record(tree, Findings(0, size, size, items, offsets[start:], counts[start:]), buffer)
+
+
+@lean
+def record(tree: Tree, found: Findings, buffer: Buffer) -> None:
+    """Items stand most frequent first, so a path reads them backwards."""
+    scratch = reuse(buffer, 6, found.offsets[found.size] - found.offsets[0] + 1)
+    steps, path = _Steps(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]), scratch[5]
+    _take_steps(tree, steps, _list_steps(tree, found, steps, path), path)
+    emptied, empties = path, 0
+    for itemset in range(found.size):
+        node = emptied[empties] = steps.nodes[steps.last[itemset]]
+        set_count(tree, node, found.counts[itemset])
+        empties += found.counts[itemset] < tree.floor
+    for node in emptied[:empties]:
+        prune(tree, node)
+
+
+@hot
+def _list_steps(tree: Tree, found: Findings, steps: _Steps, keys: Int64s) -> int:
+    """Neighbours mostly begin alike, so each takes only the steps that the last one did not."""
+    items, offsets = found.items, found.offsets
+    keys[0] = tree.nodes[ROOT]["key"]
+    size = known = previous = 0
+    for itemset in range(found.size):
+        first, length = offsets[itemset + 1] - 1, offsets[itemset + 1] - offsets[itemset]
+        level = 0
+        while level < min(known, length - 1) and items[previous - level] == items[first - level]:
+            level += 1
+        while level < length:
+            key = keys[level + 1] = mixed(keys[level], items[first - level])
+            prefetch(tree.buckets, bucket_of(tree, key))
+            steps.levels[size], steps.items[size] = level, items[first - level]
+            steps.keys[size] = key
+            size += 1
+            level += 1
+        steps.last[itemset] = size - 1
+        known, previous = length, first
+    return size
+
+
+@hot
+def _take_steps(tree: Tree, steps: _Steps, size: int, path: Int64s) -> None:
+    path[0] = ROOT
+    for step in range(-_AHEAD, size):
+        if step + _AHEAD < size:
+            prefetch(tree.nodes, tree.buckets[bucket_of(tree, steps.keys[step + _AHEAD])])
+        if step >= 0:
+            level = steps.levels[step]
+            node = child_of(tree, path[level], steps.items[step], steps.keys[step])
+            path[level + 1] = steps.nodes[step] = node

@@ -1,0 +1,1 @@
+"""The sliding window: which baskets it holds, and their items as integers."""

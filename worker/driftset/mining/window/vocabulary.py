@@ -1,0 +1,98 @@
+"""Item names as small integers."""
+
+from array import array
+from collections.abc import Sequence
+from itertools import chain, count, filterfalse
+from typing import Any
+
+import numpy as np
+
+from driftset.arrays import Flags, Int32s, Int64s
+from driftset.batch import Batch, item_name, item_names, offsets_of_baskets
+from driftset.mining.window.spellings import Spellings, new_spellings, spell_out, worth_spelling
+
+NO_ITEM = -1
+_SLACK = 1_024
+
+
+class Vocabulary(dict[object, int]):
+    """`vocabulary[value]` is the id of the item that a raw value stands for, or `NO_ITEM`.
+
+    Ids are handed out on first sight and used again once released, so they stay as dense as the
+    items in use, however the names turn over.
+    """
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._free: list[int] = []
+        self._roomy_below = _SLACK
+        self._spelled: tuple[Spellings, array[int]] | None = None
+        """The values that `encode_baskets` has met, and their ids."""
+
+    def __missing__(self, value: object) -> int:
+        name = item_name(value)
+        item = self.get(name, NO_ITEM)
+        if name and item == NO_ITEM:
+            self._enrol([name])
+            item = self[name]
+        # As keys, 0 and 1 would also answer for False and True.
+        if value is not name and value not in (0, 1):
+            self[value] = item
+        return item
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it has grown enough since the last `retain` for another to pay."""
+        return len(self) > self._roomy_below
+
+    def translate(self, batch: Batch) -> Int32s:
+        """A batch's codes as ids. Its names are clean, which makes new ones cheap."""
+        if len(batch.names) > len(batch.codes):
+            batch = batch.compact()
+        return self._encode_names(batch.names).take(batch.codes)
+
+    def _encode_names(self, names: Sequence[str]) -> Int32s:
+        self._enrol(list(dict.fromkeys(filter(None, filterfalse(self.__contains__, names)))))
+        return self.encode(names)
+
+    def _enrol(self, unseen: list[str]) -> None:
+        while unseen and self._free:
+            item = self[unseen[-1]] = self._free.pop()
+            self.names[item] = unseen.pop()
+        if unseen:
+            self.update(zip(unseen, count(len(self.names))))
+            self.names += unseen
+
+    def encode(self, values: Sequence[object]) -> Int32s:
+        try:
+            return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+        except TypeError:  # an unhashable value, which `item_name` refuses in better words
+            return self.encode(item_names(values))
+
+    def encode_baskets(self, baskets: Sequence[Sequence[Any]]) -> tuple[Int32s, Int64s]:
+        """The ids of all their values, and where each basket starts."""
+        if worth_spelling(baskets) and (encoded := self._encode_by_spelling(baskets)):
+            return encoded
+        return self.encode(list(chain.from_iterable(baskets))), offsets_of_baskets(baskets)
+
+    def _encode_by_spelling(self, baskets: Sequence[Sequence[Any]]) -> tuple[Int32s, Int64s] | None:
+        spellings, ids = self._spelled or (new_spellings(), array("i"))
+        self._spelled = None  # until both are in step again
+        if not (spelled := spell_out(spellings, baskets)):
+            return None
+        codes, offsets, unseen = spelled
+        if unseen:
+            ids.frombytes(self._encode_names(item_names(unseen)).tobytes())
+        if len(ids) <= 2 * max(self._roomy_below, len(self)):  # one name has endless spellings
+            self._spelled = spellings, ids
+        return np.frombuffer(ids, np.int32).take(codes), offsets
+
+    def retain(self, used: Flags) -> None:
+        """Release every id that is not marked as used."""
+        kept = np.flatnonzero(used).tolist()
+        self._roomy_below = 2 * len(kept) + _SLACK
+        if len(kept) < len(self):
+            self.clear()
+            self.update(zip(map(self.names.__getitem__, kept), kept, strict=True))
+            self._free = np.flatnonzero(~used)[::-1].tolist()
+            self._spelled = None

@@ -1,0 +1,1 @@
+"""The GA agent: from jobs to mining results."""

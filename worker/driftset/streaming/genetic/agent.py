@@ -1,0 +1,106 @@
+"""The GA agent: from jobs to mining results."""
+
+import asyncio
+import logging
+from typing import Any
+
+from driftset.genetic.search import run_job
+from driftset.results import wire
+from driftset.streaming import codec
+from driftset.streaming.config import Config
+from driftset.streaming.faust_app.agent import GroupAgent
+from driftset.streaming.faust_app.app import App
+from driftset.streaming.genetic.jobs import JobQueue, PendingJob
+from driftset.streaming.process import metrics
+from driftset.streaming.process.watchdog import Watchdog
+from driftset.streaming.topics.control import Origin
+
+TICK = 0.1  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class GeneticAgent(GroupAgent):
+    """The agent only files the jobs, so it sees at once which are superseded. A thread mines."""
+
+    name = "genetic agent"
+
+    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
+        super().__init__(app, config, origin, watchdog)
+        self._queues: dict[int, JobQueue] = {}
+        self._ended = asyncio.Event()
+        app.spawn(self._search_in_turn())
+
+    async def drained(self) -> None:
+        """The search in hand is given up: its job is still in the topic."""
+        await self._ended.wait()
+
+    async def _agent(self, chunks: Any) -> None:
+        async for event in chunks.events():
+            record = event.message
+            if not self.ready:
+                continue
+            try:
+                queue = self._queues[record.partition]
+                queue.add(record.offset, record.timestamp, record.key, record.value)
+            except ValueError as error:
+                log.error("passing over a record in the job topic: %s", error)
+
+    async def _resume(self) -> None:
+        app, generation = self._app, self._app.rebalancing_count
+        spans, committed = await app.spans(), await app.committed_offsets()
+        if not app.is_in(generation):
+            return
+        queues = {}
+        for number, span in spans.items():
+            start = committed.get(number) or 0
+            if start < span.start:
+                log.warning("jobs in partition %d were deleted before they were run", number)
+            start = start if span.start <= start <= span.stop else span.start
+            queue = self._queues.get(number)
+            if queue is None or not start <= queue.done_below() <= span.stop:
+                queue = JobQueue(self._origin.epoch, start)  # another worker has had it
+            queues[number] = queue
+        self._queues, self._generation = queues, generation
+        await app.read_from({p: queue.next_offset for p, queue in self._queues.items()}, generation)
+
+    async def _search_in_turn(self) -> None:
+        while not self._app.closing:
+            busy = False
+            for number, queue in self._queues.items():
+                if self.ready and (pending := queue.start()):
+                    busy = True
+                    if await asyncio.to_thread(self._search, number, queue, pending):
+                        queue.finish()
+            if self._owns_partitions:
+                self._beat()
+                metrics.LAG.labels("genetic").set(sum(map(len, self._queues.values())))
+                offsets = {number: queue.done_below() for number, queue in self._queues.items()}
+                await self._commit_if_moved(offsets)
+            if not busy:
+                await asyncio.sleep(TICK)
+        self._ended.set()
+
+    def _search(self, partition: int, queue: JobQueue, pending: PendingJob) -> bool:
+        """Run a job and store its result. False if it was given up."""
+
+        def cancelled() -> bool:
+            self._beat()
+            return self._app.closing or self._queues.get(partition) is not queue
+
+        try:
+            job, mining = pending.load()
+            with metrics.GA_SECONDS.time():
+                result = run_job(job, mining, self._config.genetic, cancelled)
+        except codec.NewerFormatError:
+            raise
+        except Exception:  # it would fail again after every restart, and stop the mining too
+            log.exception("passing over a job of stream %r that failed", pending.label.stream)
+            return True
+        if result is None:
+            return False
+        for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):
+            key = wire.record_key(result, part)
+            self._publisher.send(self._config.names.mining, value, key, partition)
+        self._publisher.confirm()
+        return True

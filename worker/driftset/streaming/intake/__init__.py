@@ -1,0 +1,1 @@
+"""The intake agent: from input records to packs."""

@@ -1,0 +1,125 @@
+"""Puts the records of several partitions in the order of their timestamps."""
+
+import time
+from dataclasses import dataclass
+from itertools import chain
+from operator import itemgetter
+
+import numpy as np
+from confluent_kafka import Message
+
+from driftset.arrays import Int32s, Int64s
+from driftset.batch import MAX_CLOCK_LEAD
+from driftset.streaming.topics.offsets import Source
+
+MESSAGE_OVERHEAD = 300  # the bytes that a record takes in memory beside its value
+NO_TIMESTAMP = -1  # as Kafka has it
+
+
+@dataclass(frozen=True)
+class Records:
+    """Input records in their final order. Record `i` came from `sources[source_codes[i]]`."""
+
+    messages: list[Message]
+    offsets: Int64s
+    timestamps: Int64s
+    sources: list[Source]
+    source_codes: Int32s
+
+    def take(self, rows: Int64s) -> "Records":
+        messages = list(map(self.messages.__getitem__, rows.tolist()))
+        return Records(
+            messages,
+            self.offsets[rows],
+            self.timestamps[rows],
+            self.sources,
+            self.source_codes[rows],
+        )
+
+
+class Lane:
+    """The records of one partition that are fetched and wait for their turn."""
+
+    def __init__(self, source: Source, start: int) -> None:
+        self.source = source
+        self.fetched = start
+        """The offset that the next fetch starts at."""
+        self.cut = start
+        """The partition's end at the last survey. Only records below it take part."""
+        self.out_of_range = False
+        self.messages: list[Message] = []
+        self.offsets = self.timestamps = self.sizes = np.zeros(0, np.int64)
+
+    @property
+    def position(self) -> int:
+        """The offset of the first record that has not been released."""
+        return int(self.offsets[0]) if self.messages else self.fetched
+
+    def extend(self, messages: list[Message]) -> None:
+        count = len(messages)
+        offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
+        stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count)
+        sizes = np.fromiter(map(len, messages), np.int64, count) + MESSAGE_OVERHEAD
+        new = int(offsets.searchsorted(self.fetched))
+        self.messages += messages[new:]
+        self.offsets = np.concatenate([self.offsets, offsets[new:]])
+        self.timestamps = np.concatenate([self.timestamps, stamps[new:]])
+        self.sizes = np.concatenate([self.sizes, sizes[new:]])
+        self.fetched = max(self.fetched, int(offsets[-1]) + 1)
+
+    def turns(self) -> Int64s:
+        """A record cannot pass those before it, so it waits for the latest timestamp so far."""
+        below_cut = self.timestamps[: self.offsets.searchsorted(self.cut)]
+        return np.maximum.accumulate(credible(below_cut))
+
+    def drop(self, count: int) -> None:
+        del self.messages[:count]
+        self.offsets = self.offsets[count:]
+        self.timestamps = self.timestamps[count:]
+        self.sizes = self.sizes[count:]
+
+
+def credible(timestamps: Int64s) -> Int64s:
+    """A timestamp far in the future counts as none, or one record would upset all the others."""
+    latest = 1_000 * (time.time() + MAX_CLOCK_LEAD.total_seconds())
+    return np.where(timestamps > latest, NO_TIMESTAMP, timestamps)
+
+
+def ready_bytes(lanes: list[Lane]) -> int:
+    """The size of all that `release` could give."""
+    return sum(int(lane.sizes[: len(turns)].sum()) for lane, turns in _ready(lanes))
+
+
+def release(lanes: list[Lane], max_bytes: int) -> Records | None:
+    """Take the next records out of the lanes. Ties go to the earlier lane."""
+    if not (ready := _ready(lanes)):
+        return None
+    counts = [len(turns) for _, turns in ready]
+    heads = [(lane, slice(len(turns))) for lane, turns in ready]
+    order = np.concatenate([turns for _, turns in ready]).argsort(kind="stable")
+    sizes = np.concatenate([lane.sizes[head] for lane, head in heads])
+    order = order[: sizes[order].cumsum().searchsorted(max_bytes) + 1]
+
+    records = Records(
+        list(chain.from_iterable(lane.messages[head] for lane, head in heads)),
+        np.concatenate([lane.offsets[head] for lane, head in heads]),
+        np.concatenate([lane.timestamps[head] for lane, head in heads]),
+        [lane.source for lane, _ in heads],
+        np.arange(len(heads), dtype=np.int32).repeat(counts),
+    ).take(order)
+    for (lane, _), taken in zip(heads, np.bincount(records.source_codes), strict=False):
+        lane.drop(taken)
+    return records
+
+
+def _ready(lanes: list[Lane]) -> list[tuple[Lane, Int64s]]:
+    """The turns of the records that no record still to be fetched can come before."""
+    unfinished = [index for index, lane in enumerate(lanes) if lane.fetched < lane.cut]
+    if not all(lanes[index].messages for index in unfinished):
+        return []
+    turns = {index: lane.turns() for index, lane in enumerate(lanes) if lane.messages}
+    if unfinished:
+        horizon, slowest = min((turns[index][-1], index) for index in unfinished)
+        for index, own in turns.items():
+            turns[index] = own[: own.searchsorted(horizon, "right" if index <= slowest else "left")]
+    return [(lanes[index], own) for index, own in turns.items() if len(own)]

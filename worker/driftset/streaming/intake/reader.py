@@ -1,0 +1,197 @@
+"""Reads all input partitions as one sequence, in large batches."""
+
+import logging
+import time
+from contextlib import suppress
+from itertools import filterfalse, groupby
+from typing import cast
+
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from driftset.errors import BrokerError
+from driftset.streaming.config import Config
+from driftset.streaming.intake import merge
+from driftset.streaming.intake.merge import Lane, Records
+from driftset.streaming.topics.control import WAY_OUT, Control
+from driftset.streaming.topics.loss import report_loss
+from driftset.streaming.topics.offsets import Source, Surveyor
+from driftset.streaming.topics.scan import open_consumer, place_of
+
+BATCH_BYTES = 7_000_000  # about 20,000 small records
+BUFFER_BYTES = 32_000_000  # over all lanes; a lane that is over its share pauses
+FETCH_RECORDS = 10_000
+LINGER = 0.05  # seconds that a batch may fill when the reader has caught up
+ROUND = 0.25  # seconds after which a batch goes with what it has
+IDLE_SURVEY = 1  # seconds between looks for new partitions while nothing comes
+
+_MISSING = (
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.UNKNOWN_TOPIC_ID,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+)
+
+log = logging.getLogger(__name__)
+
+
+class Input:
+    """Each round notes where all partitions end, and merges the records below those ends."""
+
+    def __init__(self, config: Config, control: Control) -> None:
+        self._config = config
+        self._control = control
+        self._surveyor = Surveyor(config.connection)
+        self._consumer = open_consumer(config.connection, offset_reset="error")
+        self._lanes: dict[tuple[str, int], Lane] = {}
+        self._paused: set[tuple[str, int]] = set()
+        self._surveyed = 0.0
+        self._in_reach = True
+        control.refresh()
+
+    @property
+    def lag(self) -> int:
+        return sum(max(lane.cut, lane.fetched) - lane.position for lane in self._lanes.values())
+
+    def read(self) -> Records | None:
+        """The next records, if any come within a moment."""
+        if all(lane.position >= lane.cut for lane in self._lanes.values()):
+            self._fetch(LINGER)
+            idle = not any(lane.messages for lane in self._lanes.values())
+            if idle and time.monotonic() < self._surveyed + IDLE_SURVEY:
+                return None
+        try:
+            records = self._read_round()
+        except KafkaException as error:
+            if self._in_reach:
+                log.warning("waiting for the input: %s", error.args[0].str())
+            self._in_reach = False
+            time.sleep(ROUND)
+            return None
+        if not self._in_reach:
+            log.info("the input is back")
+        self._in_reach = True
+        return records
+
+    def commit(self) -> None:
+        """Record that all that `read` has given is stored."""
+        cursor = self._positions()
+        topics = {source.topic for source in cursor}
+        # A topic that was taken off the list keeps its place, in case it comes back.
+        kept = {s: offset for s, offset in self._control.cursor.items() if s.topic not in topics}
+        if kept | cursor != self._control.cursor:
+            self._control.save_cursor(kept | cursor)
+            # Only for tools that show lag. Group offsets expire, which would hide lost input.
+            offsets = [TopicPartition(s.topic, s.partition, at) for s, at in cursor.items()]
+            with suppress(KafkaException):
+                self._consumer.commit(offsets=offsets, asynchronous=True)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _positions(self) -> dict[Source, int]:
+        return {lane.source: lane.position for lane in self._lanes.values()}
+
+    def _read_round(self) -> Records | None:
+        self._surveyed = time.monotonic()
+        lanes = list(self._lanes.values())
+        if lanes:
+            self._note_ends(lanes)
+        while (
+            any(lane.fetched < lane.cut for lane in lanes)
+            and merge.ready_bytes(lanes) < BATCH_BYTES
+            and time.monotonic() < self._surveyed + ROUND
+        ):
+            self._fetch(0.005)
+        # Asked after fetching: if the ids still hold, every record is of the topic it is filed as.
+        sources = self._surveyor.sources(self._config.topics.topic)
+        if sources != [lane.source for lane in lanes]:
+            self._assign(sources)
+            return None
+        for lane in lanes:
+            if lane.out_of_range:
+                self._handle_out_of_range(lane)
+                return None
+        return merge.release(lanes, BATCH_BYTES)
+
+    def _note_ends(self, lanes: list[Lane]) -> None:
+        known = [lane.source for lane in lanes]
+        try:
+            for lane, end in zip(lanes, self._surveyor.ends(known), strict=True):
+                lane.cut = end
+        except KafkaException:
+            # Partitions that are gone are for `_assign`. One without a leader must be waited for.
+            if self._surveyor.sources(self._config.topics.topic) == known:
+                raise
+
+    def _assign(self, sources: list[Source]) -> None:
+        """Start on these partitions, each at its first record that has not been released."""
+        cursor = self._control.cursor | self._positions()
+        latest = not cursor and self._config.worker.start == "latest"
+        firsts = self._surveyor.ends(sources) if latest else self._surveyor.starts(sources)
+        read_before = {source.topic for source in cursor}
+        vanished = {source.topic for source in cursor.keys() - sources}
+        for topic in sorted(vanished & {source.topic for source in sources}):
+            log.warning("%s was deleted and created again: reading it from its start", topic)
+        self._lanes = {}
+        for source, first in zip(sources, firsts, strict=True):
+            # All of a partition that appeared in a known topic is due, whatever is left of it.
+            start = cursor.get(source, 0 if source.topic in read_before else first)
+            self._lanes[source.topic, source.partition] = Lane(source, start)
+        self.commit()
+        # A used client would keep the old topic's id and leader epochs.
+        self._consumer.close()
+        self._consumer = open_consumer(self._config.connection, offset_reset="error")
+        starts = [TopicPartition(*at, lane.fetched) for at, lane in self._lanes.items()]
+        self._consumer.assign(starts)
+        self._paused.clear()
+
+    def _fetch(self, timeout: float) -> None:
+        self._hold_back_full_lanes()
+        fetched = self._consumer.consume(FETCH_RECORDS, timeout)
+        records = list(filterfalse(Message.error, fetched))
+        for _, of_topic in groupby(records, Message.topic):
+            for _, of_partition in groupby(of_topic, Message.partition):
+                messages = list(of_partition)
+                self._lanes[place_of(messages[0])[:2]].extend(messages)
+        if len(records) < len(fetched):
+            for event in filter(Message.error, fetched):
+                self._handle_event(cast(KafkaError, event.error()), event)
+
+    def _hold_back_full_lanes(self) -> None:
+        share = BUFFER_BYTES / max(1, len(self._lanes))
+        full = {
+            at
+            for at, lane in self._lanes.items()
+            if lane.messages and lane.sizes.sum() > (share / 2 if at in self._paused else share)
+        }
+        if full != self._paused:
+            self._consumer.pause([TopicPartition(*at) for at in full - self._paused])
+            self._consumer.resume([TopicPartition(*at) for at in self._paused - full])
+            self._paused = full
+
+    def _handle_event(self, error: KafkaError, event: Message) -> None:
+        topic, partition, offset = place_of(event)
+        lane = self._lanes.get((topic, partition))
+        if lane and error.code() == KafkaError._PARTITION_EOF:
+            # Transaction markers and aborted records leave offsets that no record has.
+            lane.fetched = max(lane.fetched, offset)
+        elif lane and error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+            lane.out_of_range = True
+        elif error.code() not in _MISSING:  # the survey sees to a topic that is gone
+            raise BrokerError(f"cannot read {topic}: {error.str()}")
+
+    def _handle_out_of_range(self, lane: Lane) -> None:
+        source = lane.source
+        [start], [end] = self._surveyor.starts([source]), self._surveyor.ends([source])
+        if lane.fetched > end:
+            raise BrokerError(
+                f"{source.topic} partition {source.partition} was read up to offset "
+                f"{lane.fetched}, but now ends at {end}: {WAY_OUT}"
+            )
+        if lane.fetched < start:
+            report_loss(source.topic, source.partition, lane.fetched, start, self._config.worker)
+            lane.fetched = start
+        lane.out_of_range = False
+        at = (source.topic, source.partition)
+        self._consumer.incremental_unassign([TopicPartition(*at)])
+        self._consumer.incremental_assign([TopicPartition(*at, lane.fetched)])

@@ -1,0 +1,1 @@
+"""The miner agent: from packs to table state and results."""

@@ -1,0 +1,1 @@
+"""The worker as a process: start, stop, probes and metrics."""

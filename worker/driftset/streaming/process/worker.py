@@ -1,0 +1,129 @@
+"""Starts the agents of a worker, and ends them on a signal or at the first failure."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+from collections.abc import Awaitable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from confluent_kafka import KafkaException
+
+from driftset import pipeline
+from driftset.errors import BrokerError
+from driftset.genetic import search
+from driftset.kafka.connection import check_reachable
+from driftset.kafka.embedded import is_embedded
+from driftset.mining import rules
+from driftset.settings.observability import HttpSettings
+from driftset.streaming.config import Config
+from driftset.streaming.faust_app.agent import GroupAgent
+from driftset.streaming.faust_app.app import App
+from driftset.streaming.genetic.agent import GeneticAgent
+from driftset.streaming.intake.agent import IntakeAgent
+from driftset.streaming.miner.agent import MinerAgent
+from driftset.streaming.process.health import HealthServer
+from driftset.streaming.process.memory import tune_allocator
+from driftset.streaming.process.watchdog import Watchdog, exit_within
+from driftset.streaming.topics.control import Control
+from driftset.streaming.topics.offsets import Surveyor
+from driftset.streaming.topics.specs import check_input_topics, prepare_topics
+
+LEAVING_SECONDS = 5
+GRACE_SECONDS = 25  # Kubernetes waits for 30
+EMBEDDED_SESSION = timedelta(seconds=3)
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._apps: list[App] = []
+        self._consumers: list[GroupAgent] = []
+        self._intake: IntakeAgent | None = None
+
+    def run(self, http: HttpSettings) -> None:
+        """Return after SIGTERM or SIGINT. Any failure is raised, and the process must then end."""
+        tune_allocator()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with HealthServer(http, ready=self._ready), suppress(KeyboardInterrupt):
+            try:
+                control, partitions = self._prepare()
+            except KafkaException as error:
+                raise BrokerError(f"cannot start: {error.args[0].str()}") from None
+            asyncio.run(self._serve(control, partitions))
+
+    def _ready(self) -> bool:
+        return bool(self._consumers) and all(agent.ready for agent in self._consumers)
+
+    def _prepare(self) -> tuple[Control, int]:
+        """Do all that can be refused or is slow before any group has to wait for it."""
+        config = self._config
+        cluster = check_reachable(config.connection)
+        if config.worker.role != "genetic":
+            check_input_topics(config, cluster.topics)
+        if is_embedded(cluster):
+            # It holds up every rebalance for about the session timeout.
+            worker = config.worker.model_copy(update={"session_timeout": EMBEDDED_SESSION})
+            self._config = replace(config, worker=worker)
+        partitions = prepare_topics(config)
+        control = Control(config.connection)
+        if config.worker.role != "genetic":
+            control.agree(config, Surveyor(config.connection).sources([config.names.packs]))
+            pipeline.compile_kernels()
+        if config.worker.role != "miner":
+            search.compile_kernels()
+        if config.mining.rules:
+            rules.compile_kernels()
+        gc.freeze()  # all is loaded, and stays
+        return control, partitions
+
+    async def _serve(self, control: Control, partitions: int) -> None:
+        self._assemble(control, partitions)
+        signalled = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        try:
+            await self._unless_failed(signalled.wait())
+            log.info("stopping")
+            exit_within(GRACE_SECONDS, "a signal")
+            for app in self._apps:
+                app.closing = True
+            await self._unless_failed(self._drain())
+        finally:
+            exit_within(2 * LEAVING_SECONDS, sys.exception() or "a signal")
+            for app in self._apps:
+                app.closing = True
+            await asyncio.wait([app.leave() for app in self._apps], timeout=LEAVING_SECONDS)
+
+    def _assemble(self, control: Control, partitions: int) -> None:
+        config, origin = self._config, control.origin
+        watchdog = Watchdog(config.worker.stall_timeout)
+        consumers: list[GroupAgent] = []
+        # Two groups, so that genetic workers come and go without a pause in mining.
+        if config.worker.role != "genetic":
+            self._apps.append(app := App("miner", config.names.packs, config))
+            consumers.append(MinerAgent(app, config, origin, watchdog))
+            self._intake = IntakeAgent(app, config, control, partitions, watchdog)
+        if config.worker.role != "miner":
+            self._apps.append(app := App("genetic", config.names.jobs, config))
+            consumers.append(GeneticAgent(app, config, origin, watchdog))
+        self._consumers = consumers
+        for app in self._apps:
+            app.launch()
+
+    async def _drain(self) -> None:
+        for part in filter(None, [self._intake, *self._consumers]):
+            await part.drained()
+
+    async def _unless_failed(self, work: Awaitable[Any]) -> None:
+        failures = [app.failure for app in self._apps]
+        await asyncio.wait([asyncio.ensure_future(work), *failures], return_when="FIRST_COMPLETED")
+        for failure in failures:
+            if failure.done():
+                failure.result()

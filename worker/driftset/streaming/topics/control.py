@@ -1,0 +1,97 @@
+"""The control topic: the few facts that hold for a whole application."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from driftset.batch import State
+from driftset.errors import SettingsError
+from driftset.kafka.names import TopicNames
+from driftset.kafka.publisher import Publisher
+from driftset.settings.base import flag
+from driftset.settings.connection import ConnectionSettings
+from driftset.streaming import codec
+from driftset.streaming.config import Config, dump_settings
+from driftset.streaming.topics.offsets import Source
+from driftset.streaming.topics.scan import scan
+
+WAY_OUT = "run `driftset reset` to start over, or use another --app"
+BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the application last started over. Anything of an earlier epoch is void."""
+
+    epoch: int = 1
+    pack_offsets: list[int] = field(default_factory=list)
+
+    def pack_offset(self, partition: int) -> int:
+        return self.pack_offsets[partition] if partition < len(self.pack_offsets) else 0
+
+
+class Control:
+    """Holds an origin, and for its epoch a charter and the reader's cursor."""
+
+    def __init__(self, connection: ConnectionSettings) -> None:
+        self._connection = connection
+        self._topic = TopicNames(connection.app).control
+        self._publisher = Publisher(connection, patient=True)
+        self._records: dict[str, State] = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        values = {record.key(): record.value() for record in scan(self._connection, self._topic, 0)}
+        self._records = {
+            key.decode(): codec.decode(value)
+            for key, value in values.items()
+            if key and value and key.startswith((b"origin", b"charter/", b"cursor/"))
+        }
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(**self._records.get("origin", {}))
+
+    def start_over(self, origin: Origin) -> None:
+        self._write("origin", vars(origin))
+
+    @property
+    def cursor(self) -> dict[Source, int]:
+        """For each input partition, the offset below which all is in packs or dead letters."""
+        stored = self._records.get(f"cursor/{self.origin.epoch}", {})
+        return {Source.parse(source): offset for source, offset in stored.items()}
+
+    def save_cursor(self, cursor: dict[Source, int]) -> None:
+        self._write(f"cursor/{self.origin.epoch}", {str(s): at for s, at in cursor.items()})
+
+    def agree(self, config: Config, packs: list[Source]) -> None:
+        """Refuse settings under which the stored baskets would mean something else.
+
+        The first worker writes the charter. Of two that start at once, the earlier record counts.
+        """
+        options = dump_settings(config.input)
+        mine = {name: options[name] for name in BASKET_OPTIONS} | {
+            "window": "a duration" if config.timed else "a count",
+            "partitions": len(packs),
+            "packs": packs[0].topic_id,
+        }
+        prefix = f"charter/{self.origin.epoch}/"
+        if not any(key.startswith(prefix) for key in self._records):
+            self._write(prefix + secrets.token_hex(8), mine)
+            self.refresh()
+        charter = next(value for key, value in self._records.items() if key.startswith(prefix))
+        for name, stored in charter.items():
+            if mine[name] != stored:
+                subject = f"the id of topic {packs[0].topic}" if name == "packs" else flag(name)
+                raise SettingsError(
+                    f"{subject} was {_shown(stored)} when the state was built, "
+                    f"and cannot become {_shown(mine[name])}: {WAY_OUT}"
+                )
+
+    def _write(self, key: str, state: State) -> None:
+        self._publisher.send(self._topic, codec.encode(state), key.encode())
+        self._publisher.confirm()
+        self._records[key] = state
+
+
+def _shown(value: object) -> str:
+    return repr(value) if value else "unset"
