@@ -3,14 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import chain, count, pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.arrays import Flags, Int32s, Int64s, offsets_of
 from driftset.errors import InputError
 
 State = dict[str, Any]
@@ -72,18 +73,27 @@ def distinct_values(cells: Sequence[Any]) -> tuple[list[Any], Int32s]:
     return values, codes
 
 
+def _joined(columns: list[Any]) -> Any:
+    return None if any(column is None for column in columns) else np.concatenate(columns)
+
+
+def _at(column: Any, rows: Any) -> Any:
+    return None if column is None else column[rows]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Batch:
     """Basket `i` holds `names[code]` for each code in `codes[offsets[i]:offsets[i + 1]]`.
 
     Names are distinct and clean, though some may be unused. A basket may repeat a code until the
-    miner has taken it. Times are epoch milliseconds.
+    miner has taken it. Times are epoch milliseconds. `targets` marks those that meet `--target`.
     """
 
     names: Sequence[str]
     codes: Int32s
     offsets: Int64s
     times: Int64s | None = None
+    targets: Flags | None = None
 
     @classmethod
     def of(cls, baskets: Sequence[Collection[object]], times: Int64s | None = None) -> Self:
@@ -105,9 +115,8 @@ class Batch:
         names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
         codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
-        times = [batch.times for batch in batches if batch.times is not None]
-        timed = len(times) == len(batches)
-        return cls(names, np.concatenate(codes), offsets, np.concatenate(times) if timed else None)
+        times, targets = _joined([b.times for b in batches]), _joined([b.targets for b in batches])
+        return cls(names, np.concatenate(codes), offsets, times, targets)
 
     def renamed(self, names: list[str]) -> Self:
         """The baskets under new names: equal names become one item, and "" becomes none."""
@@ -117,7 +126,7 @@ class Batch:
         codes = recode[1:][self.codes] - 1
         kept = codes >= 0
         offsets = offsets_of(kept.astype(np.int64))[self.offsets]
-        return type(self)(distinct[1:], codes[kept], offsets, self.times)
+        return replace(self, names=distinct[1:], codes=codes[kept], offsets=offsets)
 
     @property
     def lengths(self) -> Int64s:
@@ -133,17 +142,17 @@ class Batch:
     def slice(self, start: int, end: int) -> Self:
         """The baskets from `start` up to `end`, without a copy."""
         offsets = self.offsets[start : end + 1]
-        times = None if self.times is None else self.times[start:end]
+        times, targets = _at(self.times, slice(start, end)), _at(self.targets, slice(start, end))
         codes = self.codes[offsets[0] : offsets[-1]]
-        return type(self)(self.names, codes, offsets - offsets[0], times)
+        return type(self)(self.names, codes, offsets - offsets[0], times, targets)
 
     def take(self, rows: Int64s) -> Self:
         """The baskets at these indices, in that order."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        times = None if self.times is None else self.times[rows]
-        return type(self)(self.names, self.codes[cells], offsets, times)
+        times, targets = _at(self.times, rows), _at(self.targets, rows)
+        return type(self)(self.names, self.codes[cells], offsets, times, targets)
 
     def _used_names(self) -> tuple[list[str], Int32s]:
         """The names that occur, and for each code its place among them."""
@@ -155,18 +164,16 @@ class Batch:
     def compact(self) -> Self:
         """The same baskets without unused names."""
         names, recode = self._used_names()
-        return type(self)(names, recode[self.codes], self.offsets, self.times)
+        return replace(self, names=names, codes=recode[self.codes])
 
     def dump(self) -> State:
         names, recode = self._used_names()
         codes = recode.astype(np.min_scalar_type(len(names)))[self.codes]
-        times = None if self.times is None else self.times.copy()  # it may be a view of a window
-        lengths = self.lengths.astype(np.int32)
-        return {"names": names, "codes": codes, "lengths": lengths, "times": times}
+        columns = {"times": copy(self.times), "targets": copy(self.targets)}  # views of a window
+        return {"names": names, "codes": codes, "lengths": self.lengths.astype(np.int32)} | columns
 
     @classmethod
     def load(cls, state: State) -> Self:
         offsets = offsets_of(state["lengths"].astype(np.int64))
-        return cls(
-            state["names"], state["codes"].astype(np.int32, copy=False), offsets, state["times"]
-        )
+        codes = state["codes"].astype(np.int32, copy=False)
+        return cls(state["names"], codes, offsets, state["times"], state.get("targets"))
