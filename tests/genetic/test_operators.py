@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from driftset.batch import Batch
+from driftset.bitsets.batch_index import index_batch
 from driftset.genetic import archive, chance, operators, population
 from driftset.genetic.evolution import new_evolution
-from driftset.mining.rules.batch_index import index_batch
 from driftset.settings.genetic import GeneticSettings
 
 

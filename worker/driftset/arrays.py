@@ -13,3 +13,11 @@ def offsets_of(lengths: Int64s) -> Int64s:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     lengths.cumsum(out=offsets[1:])
     return offsets
+
+
+def sort_within(keys: Int32s | Int64s, offsets: Int64s) -> Int32s:
+    """The keys, sorted within each run."""
+    cells = np.repeat(np.arange(len(offsets) - 1) << 32, offsets[1:] - offsets[:-1])
+    cells |= keys  # in place, as there may be millions
+    cells.sort()
+    return cells.astype(np.int32)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.batch_index import BatchIndex, items_of, narrow_cover
 from driftset.genetic.archive import Archive, genes_of, has_room, new_archive, store, vacancy
 from driftset.genetic.chance import below, happens, new_random
 from driftset.genetic.fitness import closure, viable_cover
@@ -23,7 +24,6 @@ from driftset.genetic.population import (
     tournament,
 )
 from driftset.jit import hot, kernel
-from driftset.mining.rules.batch_index import BatchIndex, items_of, narrow_cover
 from driftset.settings.genetic import GeneticSettings
 
 # Why `breed` returned.

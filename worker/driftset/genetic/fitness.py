@@ -3,8 +3,7 @@
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.jit import hot, kernel
-from driftset.mining.rules.batch_index import (
+from driftset.bitsets.batch_index import (
     BatchIndex,
     basket_at,
     first_basket,
@@ -12,6 +11,7 @@ from driftset.mining.rules.batch_index import (
     narrow_cover,
     start_cover,
 )
+from driftset.jit import hot, kernel
 
 COVERS = 2
 """An individual's cover, and the one to try a further gene in: `1 - cover`."""

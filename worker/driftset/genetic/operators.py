@@ -3,10 +3,10 @@
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.batch_index import BatchIndex, basket_at, items_of
 from driftset.genetic.archive import Archive, genes_of
 from driftset.genetic.chance import below
 from driftset.jit import hot, popcount
-from driftset.mining.rules.batch_index import BatchIndex, basket_at, items_of
 
 # A gene that is just frequent enough shows this often in a sample, and is tried from that share
 # of it on. So one parent overlooks it once in a hundred times, and an itemset has several.

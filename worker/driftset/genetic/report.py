@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from driftset.arrays import Int64s
+from driftset.arrays import Int64s, sort_within
 from driftset.batch import Batch
 from driftset.genetic.evolution import Evolution
 from driftset.genetic.fitness import count_each
-from driftset.mining.diu.listing import Listing, named, sort_within
+from driftset.mining.diu.listing import Listing, named
 from driftset.mining.rules.ranking import derive_rules, standing
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.messages import MinedItemset

@@ -8,12 +8,12 @@ from math import floor
 from typing import Any
 
 from driftset.batch import Batch
+from driftset.bitsets.batch_index import index_batch, rarest_first
 from driftset.genetic.evolution import CONVERGED, GENERATIONS, PAUSED, breed, new_evolution
 from driftset.genetic.fitness import COVERS
 from driftset.genetic.job import Job
 from driftset.genetic.report import Report
 from driftset.mining.miner import Miner
-from driftset.mining.rules.batch_index import index_batch, rarest_first
 from driftset.results.messages import Mining
 from driftset.results.rules import Rules
 from driftset.settings.genetic import GeneticSettings

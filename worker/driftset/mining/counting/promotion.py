@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from driftset.bitsets.cover import Cover, narrow, overlaps
+from driftset.bitsets.matrix import Matrix, fill_from_baskets, matrix_in, rows_before
 from driftset.jit import Buffer, extended, hot, lean, lowest_bit, new_buffer, reuse, subkernel
 from driftset.jit.lanes import LANES, at_least, padded, store
 from driftset.mining.counting.counters import HEAD, NODE, SUPPORT, Counters, mark_due, next_due
-from driftset.mining.cover import Cover, narrow, overlaps
 from driftset.mining.diu.tree import ROOT, Tree, spell, sprout
-from driftset.mining.matrix import Matrix, fill_from_baskets, matrix_in, rows_before
 from driftset.mining.search.cooccurrences import fill_from_meetings, meet, new_meetings
 from driftset.mining.window.covering import covering, new_lookup
 from driftset.mining.window.slots import Window
@@ -42,7 +42,7 @@ def promote_due(window: Window, tree: Tree, counters: Counters) -> None:
         itemset[0] = counters.items[rank]
         slots = lookup.slots[: covering(lookup, itemset[: spell(tree.nodes, parent, itemset, 1)])]
         matrix = matrix_in(matrices, rank, len(slots) // 64 + 1)
-        fill_from_baskets(matrix, window, slots, counters.ranks, rank)
+        fill_from_baskets(matrix, window.items, window.offsets, slots, counters.ranks, rank)
         _grow(window, tree, counters, parent, rank, matrix, covers)
 
 

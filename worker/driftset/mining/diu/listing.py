@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s, sort_within
 from driftset.batch import Batch
 from driftset.collector import collector_paused
 from driftset.results.itemsets import Items
@@ -18,14 +18,6 @@ class Listing(NamedTuple):
     items: Int32s
     offsets: Int64s
     counts: Int32s
-
-
-def sort_within(keys: Int32s | Int64s, offsets: Int64s) -> Int32s:
-    """The keys, sorted within each run."""
-    cells = np.repeat(np.arange(len(offsets) - 1) << 32, offsets[1:] - offsets[:-1])
-    cells |= keys  # in place, as there may be millions
-    cells.sort()
-    return cells.astype(np.int32)
 
 
 @collector_paused()

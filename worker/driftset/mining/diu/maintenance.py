@@ -6,11 +6,11 @@ against its changes, and `bulk` the rest.
 
 import numpy as np
 
-from driftset.arrays import Int32s
+from driftset.arrays import Int32s, sort_within
 from driftset.mining.counting.closed import settle
 from driftset.mining.counting.counters import Counters, count_backlog, new_counters
 from driftset.mining.diu.costs import Method, Planner
-from driftset.mining.diu.listing import Listing, sort_within
+from driftset.mining.diu.listing import Listing
 from driftset.mining.diu.recording import plant
 from driftset.mining.diu.slide import NO_ARRIVAL, VOID, Slider, new_slider, slide
 from driftset.mining.diu.tree import Tree, browse, fit, measure, new_tree, raise_floor

@@ -7,8 +7,8 @@ nodes are then fetched ahead of their turn.
 from typing import NamedTuple
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import mixed
 from driftset.jit import Buffer, hot, kernel, lean, new_buffer, prefetch, reuse
-from driftset.mining.bitmaps import mixed
 from driftset.mining.diu.tree import ROOT, Tree, bucket_of, child_of, prune, set_count
 from driftset.mining.search.findings import Findings
 

@@ -5,12 +5,12 @@ the basket; here a search visits just the closed ones.
 """
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import LOW_HALF
+from driftset.bitsets.matrix import fill_from_index, matrix_in, rows_before
 from driftset.jit import Buffer, hot, kernel, lean, new_buffer, reuse, struct
 from driftset.jit.lanes import LANES, padded
-from driftset.mining.bitmaps import LOW_HALF
 from driftset.mining.diu.recording import record
 from driftset.mining.diu.tree import Tree
-from driftset.mining.matrix import fill_from_index, matrix_in, rows_before
 from driftset.mining.search.depth_first import (
     OUTSIDERS_IMPOSSIBLE,
     OUTSIDERS_VOID_COUNT,
@@ -112,7 +112,7 @@ def _revise(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
     update_index(window)
     present = window.present[: window.entered // 64 + 1]
     matrix = matrix_in(slider.matrix, size, len(present))
-    fill_from_index(matrix, window, items[:size])
+    fill_from_index(matrix, window.index, items[:size])
     search(slider.searcher, items[:size], matrix, present, basket[:0], policy)
     trim(found)
     if found.floor > floor:

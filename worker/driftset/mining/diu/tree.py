@@ -10,8 +10,8 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import MAX_BASKET_ITEMS
+from driftset.bitsets.bits import mixed
 from driftset.jit import Records, extended, grown, hot, kernel, struct, subkernel
-from driftset.mining.bitmaps import mixed
 from driftset.mining.search.findings import least_fitting
 
 ROOT = 0

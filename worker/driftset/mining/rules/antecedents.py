@@ -12,8 +12,7 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import Batch
-from driftset.jit import kernel
-from driftset.mining.rules.batch_index import (
+from driftset.bitsets.batch_index import (
     BatchIndex,
     basket_at,
     first_basket,
@@ -21,6 +20,7 @@ from driftset.mining.rules.batch_index import (
     narrow_cover,
     start_cover,
 )
+from driftset.jit import kernel
 
 # A generator of k items has 2^k - 1 subsets with distinct closures, so it is never this long.
 _MAX_GENERATOR_ITEMS = 32

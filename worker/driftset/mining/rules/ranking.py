@@ -12,9 +12,9 @@ import numpy as np
 
 from driftset.arrays import Int64s
 from driftset.batch import Batch
+from driftset.bitsets.batch_index import rarest_first
 from driftset.collector import collector_paused
 from driftset.mining.rules.antecedents import Level, levels
-from driftset.mining.rules.batch_index import rarest_first
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rule, Rules
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import members
+from driftset.bitsets.matrix import fill_from_baskets, matrix_in, word_at
 from driftset.jit import kernel, new_buffer, subkernel
-from driftset.mining.bitmaps import members
-from driftset.mining.matrix import fill_from_baskets, matrix_in, word_at
 from driftset.mining.search.cooccurrences import (
     fill_from_meetings,
     keep_frequent,
@@ -36,7 +36,7 @@ def mine(window: Window, frequent: Int32s, ranks: Int32s, found: Findings) -> No
     if (1.0 * len(frequent) * window.size) ** 2 / 512 < occurrences**2:
         present = window.present[: window.end // 64 + 1]
         matrix = matrix_in(new_buffer(), len(items), len(present))
-        fill_from_baskets(matrix, window, members(present), ranks, len(items))
+        fill_from_baskets(matrix, window.items, window.offsets, members(present), ranks, len(items))
         search(searcher, items, matrix, present, frequent[:0], OUTSIDERS_IMPOSSIBLE)
     else:
         _mine_by_rarest_item(searcher, frequent, ranks, items)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import bit
+from driftset.bitsets.cover import Cover
 from driftset.jit import Buffer, hot, lowest_bit, popcount, reuse
-from driftset.mining.bitmaps import bit
-from driftset.mining.cover import Cover
 from driftset.mining.window.slots import Window, basket_in
 
 _ALL = -1

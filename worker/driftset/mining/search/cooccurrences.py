@@ -3,10 +3,10 @@
 import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s
+from driftset.bitsets.bits import LOW_HALF, mixed
+from driftset.bitsets.matrix import Matrix, clear, rows_before, set_bit, set_word
 from driftset.jit import hot, lean, macro, popcount, prefetch, struct, subkernel
 from driftset.jit.lanes import LANES, at_least, load, store_some
-from driftset.mining.bitmaps import LOW_HALF, mixed
-from driftset.mining.matrix import Matrix, clear, rows_before, set_bit, set_word
 from driftset.mining.search.sorting import sort_few
 from driftset.mining.window.slots import Window, basket_in
 

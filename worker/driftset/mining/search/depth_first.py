@@ -8,6 +8,10 @@ same itemset and this one ends, so none is found twice.
 from typing import NamedTuple
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import bit
+from driftset.bitsets.cover import Cover, narrow, overlaps
+from driftset.bitsets.matrix import Matrix, rows_before
+from driftset.bitsets.wide import WIDE, lay_out, narrow_wide, overlap, within
 from driftset.jit import (
     Buffer,
     highest_bit,
@@ -20,9 +24,6 @@ from driftset.jit import (
     subkernel,
 )
 from driftset.jit.lanes import LANES, Lanes, at_least, equal, load, padded, spread, store
-from driftset.mining.bitmaps import bit
-from driftset.mining.cover import Cover, narrow, overlaps
-from driftset.mining.matrix import Matrix, rows_before
 from driftset.mining.search.closure import outsiders_of, share_outsider
 from driftset.mining.search.findings import Findings, note
 from driftset.mining.search.stack import (
@@ -36,7 +37,6 @@ from driftset.mining.search.stack import (
     new_stack_space,
     next_row,
 )
-from driftset.mining.wide import WIDE, lay_out, narrow_wide, overlap, within
 from driftset.mining.window.slots import Window
 
 # What to do about an itemset whose baskets share a further item, from outside the given ones.

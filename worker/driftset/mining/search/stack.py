@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from driftset.arrays import Int64s
+from driftset.bitsets.bits import bit
+from driftset.bitsets.cover import Cover
+from driftset.bitsets.matrix import rows_before
 from driftset.jit import Buffer, highest_bit, hot, new_buffer, reuse, struct, subkernel
 from driftset.jit.lanes import LANES, padded, spread, store
-from driftset.mining.bitmaps import bit
-from driftset.mining.cover import Cover
-from driftset.mining.matrix import rows_before
 
 TOP = 1
 """The depth of what all the baskets hold. Above it stands the empty itemset."""

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import bit
+from driftset.bitsets.item_index import copy_bitmap, list_bitmap
 from driftset.jit import hot, kernel, lean, lowest_bit, subkernel
-from driftset.mining.bitmaps import bit, copy_bitmap, list_bitmap
 from driftset.mining.window.slots import Window, update_index
 
 

@@ -9,14 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import bit, members
+from driftset.bitsets.item_index import ItemIndex, index_baskets, new_index
 from driftset.jit import extended, grown, hot, kernel, macro, struct, subkernel
-from driftset.mining.bitmaps import (
-    ItemIndex,
-    bit,
-    index_baskets,
-    members,
-    new_index,
-)
 
 NO_TIME = -(2**62)
 

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from driftset.arrays import Int64s
+from driftset.bitsets.bits import LOW_HALF, mixed
 from driftset.jit import extended, hot, kernel, lean, struct, subkernel
-from driftset.mining.bitmaps import LOW_HALF, mixed
 
 # By a value's first byte, its length. It is 0 for longer text, and for what is no item.
 _LENGTHS = np.zeros(256, np.int64)

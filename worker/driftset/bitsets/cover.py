@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from driftset.arrays import Int64s
+from driftset.bitsets.matrix import Matrix, word_at
 from driftset.jit import hot
 from driftset.jit.lanes import LANES, Lanes, load, popcounts, spread
-from driftset.mining.matrix import Matrix, word_at
 
 
 class Cover(NamedTuple):

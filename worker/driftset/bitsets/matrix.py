@@ -6,10 +6,10 @@ side.
 """
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import bit
+from driftset.bitsets.item_index import ItemIndex, copy_bitmap
 from driftset.jit import Buffer, hot, macro, prefetch, reuse
 from driftset.jit.lanes import LANES, spread, store
-from driftset.mining.bitmaps import bit, copy_bitmap
-from driftset.mining.window.slots import Window, basket_in
 
 Matrix = Int64s
 
@@ -49,24 +49,24 @@ def rows_before(row: int, group: int) -> int:
 
 
 @hot
-def fill_from_index(matrix: Matrix, window: Window, items: Int64s) -> None:
+def fill_from_index(matrix: Matrix, index: ItemIndex, items: Int64s) -> None:
     """A row for each item, a bit for each slot. Baskets that have left may still show."""
     clear(matrix)
     for row, item in enumerate(items):
-        copy_bitmap(window.index, item, matrix[row >> 4], row & 15, LANES)
+        copy_bitmap(index, item, matrix[row >> 4], row & 15, LANES)
 
 
 @hot
 def fill_from_baskets(
-    matrix: Matrix, window: Window, slots: Int32s, ranks: Int32s, cut: int
+    matrix: Matrix, items: Int32s, offsets: Int64s, slots: Int32s, ranks: Int32s, cut: int
 ) -> None:
     """A row for each rank before `cut`, a bit for each of `slots`. Other ranks share row `cut`."""
     clear(matrix)
     last = len(slots) - 1
     for basket, slot in enumerate(slots):
-        prefetch(window.offsets, slots[min(basket + 16, last)])
-        soon = window.offsets[slots[min(basket + 8, last)]]
-        prefetch(window.items, soon)
-        prefetch(window.items, soon + LANES)
-        for item in basket_in(window, slot):
+        prefetch(offsets, slots[min(basket + 16, last)])
+        soon = offsets[slots[min(basket + 8, last)]]
+        prefetch(items, soon)
+        prefetch(items, soon + LANES)
+        for item in items[offsets[slot] : offsets[slot + 1]]:
             set_bit(matrix, min(ranks[item], cut), basket)

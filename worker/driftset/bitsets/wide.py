@@ -1,10 +1,10 @@
 """A cover that fills a wide bitmap is crossed faster with one plain bitmap at a time."""
 
 from driftset.arrays import Int64s
+from driftset.bitsets.cover import Cover
+from driftset.bitsets.matrix import Matrix, word_at
 from driftset.jit import has_feature, hot, popcount
 from driftset.jit.lanes import LANES, equal, load, popcounts, spread, store, store_some, total
-from driftset.mining.cover import Cover
-from driftset.mining.matrix import Matrix, word_at
 
 WIDE = 64 if has_feature("avx512vpopcntdq") else 8
 """A bitmap is wide if it has more words. The matrix pays for longer where lanes count bits fast."""

@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.arrays import Int32s, Int64s, offsets_of, sort_within
 from driftset.batch import Batch
 from driftset.jit import hot, lowest_bit, macro, popcount
-from driftset.mining.diu.listing import sort_within
 
 Words = NDArray[np.uint64]
 

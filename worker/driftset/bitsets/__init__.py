@@ -1,0 +1,1 @@
+"""Sets of baskets as bitmaps: what mining, rules, drift and the genetic search count on."""
