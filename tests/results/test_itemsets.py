@@ -45,12 +45,13 @@ def test_a_higher_threshold_equals_mining_again(baskets, min_count, more):
 
 
 def test_a_higher_support_is_exact_and_inclusive():
-    assert Itemsets({("a",): 7, ("b",): 6}, 100, 2).at_least(0.07).counts == {("a",): 7}
+    for share in (0.07, "7%"):
+        assert Itemsets({("a",): 7, ("b",): 6}, 100, 2).at_least(share).counts == {("a",): 7}
 
 
 @pytest.mark.parametrize(
     "threshold",
-    [{"min_count": 4}, *({"min_support": share} for share in (0.01, 0, float("nan"), "50%"))],
+    [{"min_count": 4}, *({"min_support": share} for share in (0.01, 0, float("nan"), "half"))],
 )
 def test_a_threshold_that_cannot_be_answered_is_refused(threshold):
     with pytest.raises(SettingsError):

@@ -40,9 +40,9 @@ def test_exactly_the_defined_rules_are_reported_best_first(baskets, min_count, c
 
 
 @given(windows, confidences, st.integers(1, 30))
-def test_a_limit_keeps_the_first_rules_and_says_so(baskets, confidence, max_rules):
+def test_a_limit_keeps_that_many_rules_and_says_so(baskets, confidence, max_rules):
     every, kept = rules_of(baskets, 1, confidence), rules_of(baskets, 1, confidence, max_rules)
-    assert kept == every[:max_rules]
+    assert len(set(kept) & set(every)) == len(kept) == min(len(every), max_rules)
     assert kept.limited == (len(every) > max_rules)
 
 
@@ -100,11 +100,17 @@ def test_one_wide_basket_gives_a_bounded_list(width):
     assert {(len(r.antecedents), r.confidence, r.lift) for r in rules} == {(1, 1, 1)}
 
 
+def test_wide_closures_do_not_swell_a_list_that_is_cut():
+    common = [str(item) for item in range(300)]
+    rules = rules_of([[*common, "a", "b"]] * 2 + [[*common, "a"], ["c"]], max_rules=1_000)
+    assert max(len(rule.antecedents) for rule in rules) == 1
+
+
 @pytest.mark.parametrize("cap", [{"_BASE_EXTENSIONS": 900}, {"_READS_PER_EXTENSION": 0}])
 def test_rules_are_right_and_limited_when_the_work_runs_out(monkeypatch, cap):
     # Five groups of four interchangeable items: 31 closed itemsets, but 3,124 generators.
     baskets = [[g + n for g in "abcde" if g != gone for n in "1234"] for gone in "abcde-"]
-    for name, value in ({"_EXTENSIONS_PER_ITEM": 0} | cap).items():
+    for name, value in ({"_EXTENSIONS_PER_ITEMSET": 0} | cap).items():
         monkeypatch.setattr(antecedents, name, value)
     rules = rules_of(baskets, max_rules=1_000_000)
     assert rules.limited

@@ -49,9 +49,11 @@ def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> It
         with live_view(selection, note) as view:
             yield Printer(view.show, view.forget)
     else:
-        from driftset.cli.tables import print_tables
+        from rich import get_console
 
-        yield Printer(lambda result: print_tables(result, selection))
+        from driftset.cli.tables import Layout
+
+        yield Printer(lambda result: get_console().print(Layout(selection).of(result), ""))
 
 
 def _json_line(result: Message | Comparison) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from rich import box, get_console
+from rich import box
 from rich.console import Group, OverflowMethod, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
@@ -28,11 +28,6 @@ _TRIGGERS = {
 _KIND_STYLES = {"newly frequent": "green", "no longer frequent": "red"}
 
 Cells = tuple[str | Text, ...]
-
-
-def print_tables(result: Message | Comparison, selection: Selection) -> None:
-    layout = Layout(selection)
-    get_console().print(layout.of(result), "")
 
 
 class Layout:

@@ -28,17 +28,9 @@ class Reader:
             snapshot = reader.latest("all")
             for message in reader: ...
 
-    A stream's snapshots only ever move forward, by epoch and then by position. All that is
-    published after the reader was made is delivered. `start` says what comes from before:
-
-    - "latest": each stream's latest snapshot, and all drift events and mining results;
-    - "now": only each stream's latest snapshot;
-    - "earliest": all that the topics still hold.
-
-    `streams` leaves out the others. `timeout` is how many seconds `latest` and `drain` bear with a
-    silent broker; iterating waits for its return. `on_expiry` is told when a stream whose snapshot
-    was delivered has expired or was reset. Further keywords are the connection options, such as
-    `tls_ca`, and default to the `DRIFTSET_*` variables. A reader serves one thread.
+    All that is published after the reader was made is delivered, and `start` says what comes
+    from before. Further keywords are the connection options, such as `tls_ca`. docs/messages.md
+    describes them all. A reader serves one thread.
     """
 
     def __init__(
@@ -153,7 +145,7 @@ class Reader:
         return self._snapshots.take(next(iter(unread)))
 
     def _deliverable(self, entry: Entry) -> Snapshot | None:
-        """The snapshot that the entry completes, unless the backlog may yet hold a newer one."""
+        """The snapshot that the entry completes, unless a newer one may follow in the backlog."""
         stream = self._snapshots.add(entry.key, entry.value)
         if stream is None or not (entry.is_new or self._replaying):
             return None

@@ -42,7 +42,7 @@ class Tail:
         self._admin = admin
         self._topic = topic
         self._timeout = timeout
-        self._backlog = self._ends()
+        self._backlog = self._ends()  # where each partition ended at the start
         self._next = dict.fromkeys(self._backlog, 0)
         self._met_gap = False
 
@@ -63,7 +63,7 @@ class Tail:
                 continue  # librdkafka retries
             assert partition is not None
             assert offset is not None
-            if offset < self._next[partition]:  # the topic was made anew
+            if offset < self._next[partition]:  # the topic was recreated
                 self._backlog[partition] = 0
             self._met_gap |= offset != self._next[partition]
             self._next[partition] = offset if error else offset + 1
@@ -115,7 +115,7 @@ class Tail:
         return consumer
 
     def _follow(self, ends: Offsets) -> None:
-        """Take up added partitions, and read again those that are shorter than they were."""
+        """Start on added partitions, and start again on those whose topic was recreated."""
         kept = {p: at for p, at in self._next.items() if p in ends and at <= ends[p]}
         if not kept.keys() == ends.keys() == self._next.keys():
             self.close()
@@ -130,7 +130,7 @@ class Tail:
         while True:
             try:
                 return self._ask_for_ends(max(deadline - time.monotonic(), 0.1))
-            except KafkaException as failure:  # often just a leader on the move
+            except KafkaException as failure:  # often just a change of leader
                 error: KafkaError = failure.args[0]
                 denied = error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
                 if denied or time.monotonic() > deadline:

@@ -13,7 +13,7 @@ Kind = Literal[
 
 
 class Difference(Struct, frozen=True, gc=False):
-    """One itemset's fate. A count is None where it lies below that window's threshold.
+    """How one itemset changed. A count is None where it lies below that window's threshold.
 
     An itemset that is "no longer closed" is still frequent: a larger itemset now has its count.
     """

@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from fractions import Fraction
 from functools import cached_property
 from itertools import combinations, islice, repeat, takewhile
-from math import ceil
 from operator import itemgetter
 from typing import TYPE_CHECKING, Self, overload
 
@@ -15,6 +13,7 @@ from driftset.batch import item_name
 from driftset.collector import collector_paused
 from driftset.errors import SettingsError
 from driftset.results.index import CountIndex
+from driftset.settings.mining import MiningSettings
 
 if TYPE_CHECKING:
     import pandas
@@ -77,14 +76,11 @@ class Itemsets:
         return self.index.count(names) if names else self.baskets
 
     def at_least(
-        self, min_support: float | Decimal | None = None, min_count: int | None = None
+        self, min_support: float | Decimal | str | None = None, min_count: int | None = None
     ) -> Self:
         """The closed itemsets of the same window at a higher threshold."""
-        if isinstance(min_support, str) or not (min_support is None or 0 < min_support <= 1):
-            raise SettingsError(
-                f"min_support must be a number above 0 and at most 1, not {min_support!r}"
-            )
-        threshold = max(min_count or 1, ceil(Fraction(str(min_support or 0)) * self.baskets))
+        asked = MiningSettings(min_support=min_support, min_count=min_count or 1)
+        threshold = asked.threshold(self.baskets)
         if threshold < self.min_count:
             raise SettingsError(
                 f"only itemsets with a count of {self.min_count} or more are known, not {threshold}"

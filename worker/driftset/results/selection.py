@@ -28,12 +28,12 @@ class Selection:
     containing: frozenset[str] = frozenset()
 
     def _rows(self, rows: Iterable[Row], items_of: Callable[[Row], Items]) -> list[Row]:
-        def admitted(row: Row) -> bool:
+        def wanted(row: Row) -> bool:
             items = items_of(row)
             return len(items) >= self.min_size and all(map(items.__contains__, self.containing))
 
         if self.min_size > 1 or self.containing:
-            rows = filter(admitted, rows)
+            rows = filter(wanted, rows)
         return list(islice(rows, self.top))
 
     def of(self, result: Result) -> Result:

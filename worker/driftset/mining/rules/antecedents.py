@@ -1,8 +1,8 @@
 """Finds the generators of closed itemsets, and the items that can follow from each.
 
 A generator is a non-empty itemset whose count is below that of each non-empty proper subset.
-No baskets are needed: with the closed itemsets standing in for them by falling count, the first
-one that holds an itemset is its closure, which has its count.
+No baskets are needed. The closed itemsets are indexed in their place, by falling count, so the
+first one that holds an itemset is its closure and has its count.
 """
 
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ _MAX_GENERATOR_ITEMS = 32
 
 # A few closed itemsets can have astronomically many generators, so the work is capped.
 _BASE_EXTENSIONS = 2_000_000
-_EXTENSIONS_PER_ITEM = 4
+_EXTENSIONS_PER_ITEMSET = 20
 _READS_PER_EXTENSION = 200
 
 
@@ -59,7 +59,7 @@ class Level(NamedTuple):
 def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
     """Generators of one item, then of two, and so on. Row `i` of the first level is item `i`."""
     index = index_batch(closed, names, _MAX_GENERATOR_ITEMS)
-    room = _BASE_EXTENSIONS + _EXTENSIONS_PER_ITEM * len(closed.codes)
+    room = _BASE_EXTENSIONS + _EXTENSIONS_PER_ITEMSET * len(closed)
     max_reads = room * _READS_PER_EXTENSION
 
     items = np.arange(len(names), dtype=np.int32)
@@ -68,8 +68,8 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
     table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
     generators = items[:, None]
 
-    # `promoted` says which generator each row of the table `below` has become, or -1. Without one
-    # of its items, a generator is one of its `subsets`: for single items, the empty set.
+    # `below` holds the extensions of the level before, and `promoted` says which generator each
+    # of them has become, or -1. `subsets` has each generator less one item, as a row of that level.
     below, promoted = Extensions(np.zeros_like(items), items, closures), items
     subsets = np.zeros((len(items), 1), np.int32)
     while len(generators):
@@ -141,7 +141,7 @@ def _extend(
     size = 0
     last = generators.shape[1] - 1
     for generator in range(len(generators)):
-        # Neighbours begin alike, so the covers of what they share are still on the stack.
+        # The covers of the prefix that it shares with the generator before are still on the stack.
         shared = generator > 0
         for depth in range(last + 1):
             item = int(generators[generator, depth])

@@ -36,7 +36,7 @@ def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) ->
         ranking.add(level)
         out_of_work = level.cut
     best = ranking.with_closed_antecedents()
-    rules = Rules(best[:max_rules])
+    rules = Rules(sorted(best[:max_rules], key=standing))
     rules.limited = out_of_work or len(best) > max_rules
     return rules
 
@@ -77,18 +77,18 @@ class _Ranking:
         self._generators += level.generators[table.generator[rows]].tolist()
 
     def with_closed_antecedents(self) -> list[Rule]:
-        """A closure ties with its generators and is longer, so it can only ever follow them."""
+        """Closures can be very long, so they only get the places that the generators leave."""
         figures = np.hstack(self._figures)
         best = self._leaders(*figures[:3])
-        rules, twins, name = [], {}, self.names.__getitem__
+        rules, closed_forms, name = [], {}, self.names.__getitem__
         columns = best.tolist(), *figures[:, best].tolist()
         for place, both, left, right, item, closure in zip(*columns, strict=True):
             antecedents = tuple(sorted(map(name, self._generators[place])))
             rule = Rule.from_counts(antecedents, name(item), (both, left, right), self._baskets)
             rules.append(rule)
             if both < left and len(antecedents) < len(self._itemsets[closure]):
-                twins[closure, item] = replace(rule, antecedents=self._itemsets[closure])
-        return sorted([*rules, *twins.values()], key=standing)
+                closed_forms[closure, item] = replace(rule, antecedents=self._itemsets[closure])
+        return [*rules, *closed_forms.values()]
 
     def _leaders(self, both: Int64s, left: Int64s, right: Int64s) -> Int64s:
         """The places of as many rules as are wanted, by `standing`. Ties keep their order."""
