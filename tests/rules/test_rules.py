@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mlxtend.frequent_patterns import association_rules, fpgrowth
 
-from driftset.mining.rules import antecedents, batch_index, derive_rules
+from driftset.bitsets import batch_index
+from driftset.mining.rules import antecedents, derive_rules
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
 from tests import oracles
