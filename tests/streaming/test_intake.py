@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException
 from driftset.kafka.publisher import Publisher
 from driftset.streaming.intake import agent as intake
 from driftset.streaming.intake import reader as input
-from driftset.streaming.topics.offsets import Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
@@ -168,14 +168,14 @@ def test_a_new_application_can_start_at_the_end(app):
 
 
 def leaderless_at_first():
-    ends, failures = Surveyor.ends, [KafkaError(KafkaError.LEADER_NOT_AVAILABLE)] * 3
+    ends, failures = PartitionLookup.ends, [KafkaError(KafkaError.LEADER_NOT_AVAILABLE)] * 3
 
     def ends_or_failure(self, sources):
         if failures:
             raise KafkaException(failures.pop())
         return ends(self, sources)
 
-    Surveyor.ends = ends_or_failure
+    PartitionLookup.ends = ends_or_failure
 
 
 def test_the_wait_for_a_partition_without_a_leader_is_logged_once(app):

@@ -15,11 +15,11 @@ def test_a_reset_just_before_a_change_of_leader_is_not_missed(driftset_start_clu
     cluster = driftset_start_cluster(nodes=3, properties={"replica.fetch.wait.max.ms": 4_000})
     topic = TopicSpec("driftset.control", config={"min.insync.replicas": "2"})
     ensure_topics(cluster.connection, [topic], 2)
-    surveyor, source = offsets.Surveyor(cluster.connection), offsets.Source(topic.name, 0, "")
+    lookup, source = offsets.PartitionLookup(cluster.connection), offsets.Source(topic.name, 0, "")
 
     def ends():
         with suppress(KafkaException):
-            return surveyor.ends([source])
+            return lookup.ends([source])
 
     assert wait_for(ends, "the first leader") == [0]
     lost = cluster.leader(topic.name)
@@ -35,4 +35,4 @@ def test_a_reset_just_before_a_change_of_leader_is_not_missed(driftset_start_clu
         wait([reading], timeout=1)
         lost.start()
         assert reading.result().origin == Origin(2, [7])
-    assert wait_for(ends, "the surveyor to find the new leader") == [1]
+    assert wait_for(ends, "the lookup to find the new leader") == [1]

@@ -14,7 +14,7 @@ from driftset.streaming.intake import merge
 from driftset.streaming.intake.merge import Lane, Records
 from driftset.streaming.topics.control import WAY_OUT, Control
 from driftset.streaming.topics.loss import report_loss
-from driftset.streaming.topics.offsets import Source, Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import open_consumer, place_of
 
 BATCH_BYTES = 7_000_000  # about 20,000 small records
@@ -40,7 +40,7 @@ class Input:
     def __init__(self, config: Config, control: Control) -> None:
         self._config = config
         self._control = control
-        self._surveyor = Surveyor(config.connection)
+        self._lookup = PartitionLookup(config.connection)
         self._consumer = open_consumer(config.connection, offset_reset="error")
         self._lanes: dict[tuple[str, int], Lane] = {}
         self._paused: set[tuple[str, int]] = set()
@@ -103,7 +103,7 @@ class Input:
         ):
             self._fetch(0.005)
         # Asked after fetching: if the ids still hold, every record is of the topic it is filed as.
-        sources = self._surveyor.sources(self._config.topics.topic)
+        sources = self._lookup.sources(self._config.topics.topic)
         if sources != [lane.source for lane in lanes]:
             self._assign(sources)
             return None
@@ -116,18 +116,18 @@ class Input:
     def _note_ends(self, lanes: list[Lane]) -> None:
         known = [lane.source for lane in lanes]
         try:
-            for lane, end in zip(lanes, self._surveyor.ends(known), strict=True):
+            for lane, end in zip(lanes, self._lookup.ends(known), strict=True):
                 lane.cut = end
         except KafkaException:
             # Partitions that are gone are for `_assign`. One without a leader must be waited for.
-            if self._surveyor.sources(self._config.topics.topic) == known:
+            if self._lookup.sources(self._config.topics.topic) == known:
                 raise
 
     def _assign(self, sources: list[Source]) -> None:
         """Start on these partitions, each at its first record that has not been released."""
         cursor = self._control.cursor | self._positions()
         latest = not cursor and self._config.worker.start == "latest"
-        firsts = self._surveyor.ends(sources) if latest else self._surveyor.starts(sources)
+        firsts = self._lookup.ends(sources) if latest else self._lookup.starts(sources)
         read_before = {source.topic for source in cursor}
         vanished = {source.topic for source in cursor.keys() - sources}
         for topic in sorted(vanished & {source.topic for source in sources}):
@@ -182,7 +182,7 @@ class Input:
 
     def _handle_out_of_range(self, lane: Lane) -> None:
         source = lane.source
-        [start], [end] = self._surveyor.starts([source]), self._surveyor.ends([source])
+        [start], [end] = self._lookup.starts([source]), self._lookup.ends([source])
         if lane.fetched > end:
             raise BrokerError(
                 f"{source.topic} partition {source.partition} was read up to offset "

@@ -19,7 +19,7 @@ from driftset.streaming.process import metrics
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import WAY_OUT, Origin
 from driftset.streaming.topics.loss import report_loss
-from driftset.streaming.topics.offsets import Source, Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import live_keys
 
 # Packs are taken in gulps. A stream has a fixed cost in each, so more streams get larger ones.
@@ -118,7 +118,7 @@ class MinerAgent(GroupAgent):
     def _check_deleted(self, number: int, below: int) -> None:
         """Packs that the client has skipped are not lost: the next start reads them."""
         source = Source(self._config.names.packs, number, "")
-        if Surveyor(self._config.connection).starts([source])[0] < below:
+        if PartitionLookup(self._config.connection).starts([source])[0] < below:
             raise BrokerError(f"records of {source.topic} partition {number} came out of turn")
 
     def _skip_lost(self, partition: Partition, start: int) -> None:

@@ -9,7 +9,7 @@ from driftset.baskets.limits import too_many_streams
 from driftset.streaming.config import Config
 from driftset.streaming.pack import Pack
 from driftset.streaming.topics.dead_letters import Letter
-from driftset.streaming.topics.offsets import Source, Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import place_of, scan
 
 Baskets = dict[int, tuple[str, tuple[str, ...]]]
@@ -28,7 +28,7 @@ def letters_for(packs: list[Pack], config: Config) -> Iterator[Letter]:
 
 def _letters(source: Source, baskets: Baskets, config: Config) -> Iterator[Letter]:
     limit, last = config.input.max_streams, max(baskets)
-    if Surveyor(config.connection).exists(source):
+    if PartitionLookup(config.connection).exists(source):
         for record in scan(config.connection, source.topic, source.partition, min(baskets)):
             *_, offset = place_of(record)
             if basket := baskets.pop(offset, None):

@@ -30,7 +30,7 @@ from driftset.streaming.process.health import HealthServer
 from driftset.streaming.process.memory import tune_allocator
 from driftset.streaming.process.watchdog import Watchdog, exit_within
 from driftset.streaming.topics.control import Control
-from driftset.streaming.topics.offsets import Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup
 from driftset.streaming.topics.specs import check_input_topics, prepare_topics
 
 LEAVING_SECONDS = 5
@@ -74,7 +74,7 @@ class Worker:
         partitions = prepare_topics(config)
         control = Control(config.connection)
         if config.worker.role != "genetic":
-            control.agree(config, Surveyor(config.connection).sources([config.names.packs]))
+            control.agree(config, PartitionLookup(config.connection).sources([config.names.packs]))
             pipeline.compile_kernels()
         if config.worker.role != "miner":
             search.compile_kernels()

@@ -46,7 +46,7 @@ class Source:
         return cls(topic, int(partition), topic_id)
 
 
-class Surveyor:
+class PartitionLookup:
     """Questions raise `KafkaException` while a topic is missing or its brokers are down."""
 
     def __init__(self, connection: ConnectionSettings) -> None:

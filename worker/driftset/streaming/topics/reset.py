@@ -12,7 +12,7 @@ from driftset.results.wire import parse_snapshot_key
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming.miner.store import parse_keys
 from driftset.streaming.topics.control import Control, Origin
-from driftset.streaming.topics.offsets import Surveyor
+from driftset.streaming.topics.offsets import PartitionLookup
 from driftset.streaming.topics.scan import live_keys
 
 
@@ -49,8 +49,8 @@ def _start_over(connection: ConnectionSettings) -> int:
         for key in found:
             with suppress(InputError):
                 epochs.append(parse_snapshot_key(key)[1])
-    surveyor = Surveyor(connection)
-    ends = surveyor.ends(surveyor.sources([names.packs])) if names.packs in cluster.topics else []
+    lookup = PartitionLookup(connection)
+    ends = lookup.ends(lookup.sources([names.packs])) if names.packs in cluster.topics else []
 
     # This one record is the reset. Should the rest be cut short, the next workers clean up.
     control.start_over(Origin(max(epochs) + 1, ends))
