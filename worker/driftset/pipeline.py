@@ -76,6 +76,14 @@ class Pipeline:
         self.position += len(batch)
         return self._monitor.add(batch, evicted)
 
+    def advance(self, milliseconds: int) -> int:
+        """Age a time window to this time. Returns how many baskets left."""
+        return self.miner.age(milliseconds)
+
+    def rewind(self, milliseconds: int) -> int:
+        """Take the baskets after this time out of a time window. Returns how many left."""
+        return self.miner.rewind(milliseconds)
+
     def snapshot(self) -> Snapshot:
         itemsets, settings = self.miner.itemsets(), self.miner.settings
         rules = Rules()

@@ -1,7 +1,8 @@
 """The closed itemsets of a sliding window."""
 
 import time as clock
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Flags, Int32s, Int64s
 from driftset.batch import (
     EPOCH,
     MAX_BASKET_ITEMS,
@@ -25,7 +26,7 @@ from driftset.mining.diu.costs import Planner
 from driftset.mining.diu.listing import Listing, named
 from driftset.mining.diu.maintenance import Upkeep
 from driftset.mining.rules import derive_rules
-from driftset.mining.window.admission import admit
+from driftset.mining.window.admission import admit, age, rewind
 from driftset.mining.window.coercion import (
     Time,
     as_list,
@@ -34,7 +35,16 @@ from driftset.mining.window.coercion import (
     to_milliseconds,
 )
 from driftset.mining.window.covering import count_covering
-from driftset.mining.window.slots import NO_TIME, Extent, contents, extent, item_counts, new_window
+from driftset.mining.window.slots import (
+    NO_TIME,
+    UNMARKED,
+    Extent,
+    Window,
+    contents,
+    extent,
+    item_counts,
+    new_window,
+)
 from driftset.mining.window.vocabulary import NO_ITEM, Vocabulary
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
@@ -44,7 +54,6 @@ Share = float | Decimal | str
 
 _CHUNK = 4_096
 _LOADED_AT_ONCE = 131_072
-_NO_TIMES = np.zeros(0, np.int64)
 
 
 class Miner:
@@ -64,9 +73,11 @@ class Miner:
         if not isinstance(settings, MiningSettings | None) or (settings and options):
             raise SettingsError("give the options by name, as in Miner(window=1000)")
         self.settings = settings or MiningSettings(**options)
-        self._start(position=0)
+        self.revision = 0
+        """Rises with each change to the window that leaves `position` as it is."""
+        self._start(position=0, newest=NO_TIME)
 
-    def _start(self, position: int) -> None:
+    def _start(self, position: int, newest: int) -> None:
         window = self.settings.window
         self._timed = isinstance(window, timedelta)
         if isinstance(window, timedelta):
@@ -74,7 +85,7 @@ class Miner:
         else:
             capacity, span = window, 0
         self._vocabulary = Vocabulary()
-        self._window = new_window(capacity, span, position)
+        self._window = new_window(capacity, span, position, newest)
         self._upkeep = Upkeep(self._window, self.settings, Planner())
         self._waiting: list[Int32s] = []
         self._waiting_times: list[int] = []
@@ -105,7 +116,27 @@ class Miner:
     def add_batch(self, batch: Batch) -> Int64s:
         """Returns for each basket how many have left the window once it is in, or -1 if late."""
         self._admit_waiting()
-        return self._admit(self._vocabulary.translate(batch), batch.offsets, batch.times)
+        items = self._vocabulary.translate(batch)
+        return self._admit(items, batch.offsets, batch.times, batch.targets)
+
+    def advance(self, time: Time) -> None:
+        """Let the baskets leave that are too old for a time window that ends at `time`."""
+        self.age(to_milliseconds(time))
+
+    def age(self, milliseconds: int) -> int:
+        """As `advance`. Returns how many left. Lateness still goes by the newest basket."""
+        return self._evict(age, milliseconds)
+
+    def rewind(self, milliseconds: int) -> int:
+        """Take the baskets after this time out of a time window. Returns how many left."""
+        return self._evict(rewind, milliseconds)
+
+    def _evict(self, rule: Callable[[Window, int], None], milliseconds: int) -> int:
+        size = len(self)
+        if self._timed:
+            rule(self._window, milliseconds)
+        self.revision += size - len(self)
+        return size - len(self)
 
     def _default_time(self) -> int:
         return int(clock.time() * 1_000) if self._timed else NO_TIME
@@ -117,7 +148,9 @@ class Miner:
             self._waiting, self._waiting_times = [], []
             self._admit(np.concatenate(baskets), offsets_of_baskets(baskets), times)
 
-    def _admit(self, items: Int32s, offsets: Int64s, times: Int64s | None) -> Int64s:
+    def _admit(
+        self, items: Int32s, offsets: Int64s, times: Int64s | None, targets: Flags | None = None
+    ) -> Int64s:
         if len(items) > MAX_BASKET_ITEMS:
             refuse_long_baskets(items, offsets)
         if times is None and self._timed:
@@ -125,8 +158,10 @@ class Miner:
         if times is not None and len(times) != len(offsets) - 1:
             raise InputError("there are fewer times than baskets")
         vocabulary = self._vocabulary
-        stamps = _NO_TIMES if times is None else times
-        evicted = admit(self._window, items, offsets, stamps, len(vocabulary.names))
+        size = len(offsets) - 1
+        stamps = np.full(size, NO_TIME) if times is None else times
+        marks = np.full(size, UNMARKED, np.int8) if targets is None else targets.astype(np.int8)
+        evicted = admit(self._window, items, offsets, stamps, marks, len(vocabulary.names))
         self._upkeep.quick_slides = 0
         window = extent(self._window)
         if vocabulary.crowded or window.slots > 1.25 * window.size + 4 * _CHUNK:
@@ -151,8 +186,13 @@ class Miner:
     @property
     def time(self) -> datetime | None:
         """The time of the newest basket."""
+        return None if self.newest is None else EPOCH + self.newest * MILLISECOND
+
+    @property
+    def newest(self) -> int | None:
+        """`time` in epoch milliseconds."""
         newest = self._extent().time
-        return None if newest == NO_TIME else EPOCH + newest * MILLISECOND
+        return None if newest == NO_TIME else newest
 
     @property
     def itemset_count(self) -> int:
@@ -196,14 +236,15 @@ class Miner:
     def baskets(self) -> Batch:
         """A copy of the window, in order of arrival."""
         view = self._view()
-        times = None if view.times is None else view.times.copy()
-        return replace(view.compact(), offsets=view.offsets.copy(), times=times)
+        return replace(view.compact(), offsets=view.offsets.copy(), times=copy(view.times))
 
     def _view(self) -> Batch:
         self._admit_waiting()
         self._upkeep.tidy()
-        items, offsets, times = contents(self._window)
-        return Batch(self._vocabulary.names, items, offsets, None if NO_TIME in times else times)
+        items, offsets, stamps, marks = contents(self._window)
+        times = None if NO_TIME in stamps else stamps
+        targets = None if UNMARKED in marks or not len(marks) else marks > 0
+        return Batch(self._vocabulary.names, items, offsets, times, targets)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).load, (self.dump(), self.settings)
@@ -215,7 +256,9 @@ class Miner:
         itemsets = Batch(self._vocabulary.names, items, offsets).dump()
         return {
             "position": self.position,
-            "window": self._view().dump(),
+            "revision": self.revision,
+            "newest": self.newest,
+            "window": self._view().dump() | {"targets": contents(self._window)[3].copy()},
             "tree": {"floor": floor, "itemsets": itemsets, "counts": counts},
         }
 
@@ -226,10 +269,12 @@ class Miner:
         miner = cls(settings)
         if miner._timed and baskets.times is None:
             raise SettingsError("--window cannot become a duration: stored baskets have no times")
-        if isinstance(settings.window, timedelta) and baskets.times is not None and len(baskets):
-            oldest = baskets.times.max() - settings.window // MILLISECOND
+        newest = NO_TIME if state.get("newest") is None else state["newest"]
+        if isinstance(settings.window, timedelta) and baskets.times is not None:
+            oldest = baskets.times.max(initial=newest) - settings.window // MILLISECOND
             baskets = baskets.take(np.flatnonzero(baskets.times > oldest))
-        miner._start(state["position"] - len(baskets))
+        miner._start(state["position"] - len(baskets), newest)
+        miner.revision = state.get("revision", 0)
         for start in range(0, len(baskets), _LOADED_AT_ONCE):
             miner.add_batch(baskets.slice(start, start + _LOADED_AT_ONCE))
         if len(miner) == len(state["window"]["lengths"]):

@@ -204,8 +204,8 @@ def compile_kernels() -> None:
     """Take a few baskets by each method, at a threshold that rises."""
     basket = np.zeros(1, np.int32)
     for method in Method:
-        window = new_window(3, 0, 0)
+        window = new_window(3, 0, 0, 0)
         upkeep = Upkeep(window, MiningSettings(window=3, min_support=1), Planner(method))
         for _ in range(3):
-            admit(window, basket, np.arange(2), np.zeros(0, np.int64), 1)
+            admit(window, basket, np.arange(2), np.zeros(1, np.int64), np.zeros(1, np.int8), 1)
             upkeep.listing(1)

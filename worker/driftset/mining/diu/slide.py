@@ -23,6 +23,7 @@ from driftset.mining.search.sorting import sort_few
 from driftset.mining.window.admission import admit_one
 from driftset.mining.window.slots import (
     NO_TIME,
+    UNMARKED,
     Window,
     basket_in,
     enter,
@@ -60,7 +61,7 @@ def slide(slider: Slider, basket: Int32s, ids: int) -> int:
     window = slider.window
     if ids != NO_ARRIVAL:
         reserve(window, 1, len(basket), ids)
-        admit_one(window, basket, NO_TIME)
+        admit_one(window, basket, NO_TIME, UNMARKED)
     fits = True
     while fits and window.entered < window.end:
         fits = _add(slider)

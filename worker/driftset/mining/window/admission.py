@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.jit import hot, kernel
 from driftset.mining.window.slots import NO_TIME, Window, reserve
 
@@ -10,33 +10,39 @@ LATE = -1
 
 
 @kernel
-def admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, ids: int) -> Int64s:
-    """Take baskets of item ids below `ids`. `times` may be empty for a count window.
+def admit(
+    window: Window, items: Int32s, offsets: Int64s, times: Int64s, targets: Int8s, ids: int
+) -> Int64s:
+    """Take baskets of item ids below `ids`.
 
     Returns for each basket how many have left the window in all once it is in, or `LATE`.
     """
     evicted = np.empty(len(offsets) - 1, np.int64)
     reserve(window, len(evicted), len(items), ids)
-    _admit(window, items, offsets, times, evicted)
+    _admit(window, items, offsets, times, targets, evicted)
     return evicted
 
 
 @hot
-def _admit(window: Window, items: Int32s, offsets: Int64s, times: Int64s, evicted: Int64s) -> None:
-    for basket in range(len(evicted)):
-        time = times[basket] if len(times) else NO_TIME
-        evicted[basket] = admit_one(window, items[offsets[basket] : offsets[basket + 1]], time)
+def _admit(
+    window: Window, items: Int32s, offsets: Int64s, times: Int64s, targets: Int8s, evicted: Int64s
+) -> None:
+    for row in range(len(evicted)):
+        basket = items[offsets[row] : offsets[row + 1]]
+        evicted[row] = admit_one(window, basket, times[row], targets[row])
 
 
 @hot
-def admit_one(window: Window, basket: Int32s, time: int) -> int:
+def admit_one(window: Window, basket: Int32s, time: int, target: int) -> int:
     """As `admit`, in a window that has room."""
     if window.span and time <= window.time - window.span:
         return LATE
-    _append(window, basket, time)
+    window.times[window.end], window.targets[window.end] = time, target
+    _append(window, basket)
     if window.span:
         window.time = max(window.time, time)
-        _evict_by_time(window)
+        _sift(window.heap, window.size, window.times, window.size - 1, window.end - 1)
+        _evict_by_time(window, window.time)
     else:
         window.time = time
         if window.size > window.capacity:
@@ -44,8 +50,30 @@ def admit_one(window: Window, basket: Int32s, time: int) -> int:
     return window.position - window.size
 
 
+@kernel
+def age(window: Window, time: int) -> None:
+    """Evict what is too old for a time window that ends at `time`."""
+    _evict_by_time(window, time)
+
+
+@kernel
+def rewind(window: Window, time: int) -> None:
+    """Evict the baskets after `time` from a time window, as if they had never moved it on."""
+    heap, size = window.heap, window.size
+    window.time = window.time if window.time <= time else NO_TIME
+    kept = 0
+    for place in range(size):
+        slot = heap[place]
+        if window.times[slot] > time:
+            _evict(window, slot)
+        else:
+            window.time = max(window.time, window.times[slot])
+            kept += 1
+            _sift(heap, kept, window.times, kept - 1, slot)
+
+
 @hot
-def _append(window: Window, basket: Int32s, time: int) -> None:
+def _append(window: Window, basket: Int32s) -> None:
     stored, marks = window.items, window.marks
     mark = window.last_mark = window.last_mark + 1
     first = cell = window.offsets[window.end]
@@ -55,7 +83,6 @@ def _append(window: Window, basket: Int32s, time: int) -> None:
             stored[cell] = item
             cell += 1
     window.longest = max(window.longest, cell - first)
-    window.times[window.end] = time
     window.end += 1
     window.offsets[window.end] = cell
     window.size += 1
@@ -70,10 +97,9 @@ def _evict(window: Window, slot: int) -> None:
 
 
 @hot
-def _evict_by_time(window: Window) -> None:
+def _evict_by_time(window: Window, time: int) -> None:
     heap, times = window.heap, window.times
-    _sift(heap, window.size, times, window.size - 1, window.end - 1)
-    while window.size > window.capacity or times[heap[0]] <= window.time - window.span:
+    while window.size and (window.size > window.capacity or times[heap[0]] <= time - window.span):
         _evict(window, heap[0])
         _sift(heap, window.size, times, 0, heap[window.size])
 

@@ -1,5 +1,7 @@
 """An item counts once in a basket, however often it is named."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
@@ -9,7 +11,7 @@ from driftset.jit import kernel
 
 def without_repeats(batch: Batch) -> Batch:
     codes, offsets = _first_mentions(batch.codes, batch.offsets, len(batch.names))
-    return Batch(batch.names, codes, offsets, batch.times)
+    return replace(batch, codes=codes, offsets=offsets)
 
 
 @kernel

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.bitsets.bits import bit, members
 from driftset.bitsets.item_index import ItemIndex, index_baskets, new_index
 from driftset.jit import extended, grown, hot, kernel, macro, struct, subkernel
 
 NO_TIME = -(2**62)
+UNMARKED = -1
+"""In `targets`, a basket that came without `--target`."""
 
 
 class Extent(NamedTuple):
@@ -36,6 +38,7 @@ class Window:
     items: Int32s
     offsets: Int64s
     times: Int64s
+    targets: Int8s
     end: int
     """The first free slot."""
     longest: int
@@ -64,7 +67,7 @@ class Window:
 
 
 @kernel
-def new_window(capacity: int, span: int, position: int) -> Window:
+def new_window(capacity: int, span: int, position: int, time: int) -> Window:
     none32, none64, start = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(1, np.int64)
     return Window(
         capacity=capacity,
@@ -72,11 +75,12 @@ def new_window(capacity: int, span: int, position: int) -> Window:
         items=none32,
         offsets=start,
         times=none64,
+        targets=np.zeros(0, np.int8),
         end=0,
         longest=0,
         size=0,
         position=position,
-        time=NO_TIME,
+        time=time,
         heap=none32,
         entered=0,
         leaving=none32,
@@ -102,6 +106,7 @@ def reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
         window.times = extended(window.times, ahead * slots)
         room = len(window.times)
         window.offsets = extended(window.offsets, room + 1)
+        window.targets = extended(window.targets, room)
         window.leaving = extended(window.leaving, room)
         window.present = grown(window.present, room // 64 + 1)
         window.heap = extended(window.heap, room if window.span else 0)
@@ -160,6 +165,7 @@ def compact(window: Window) -> None:
             items[cell] = items[source]
             cell += 1
         offsets[slot + 1], times[slot], moved_to[old] = cell, times[old], slot
+        window.targets[slot] = window.targets[old]
         window.longest = max(window.longest, cell - offsets[slot])
     for place in range(window.size if window.span else 0):
         window.heap[place] = moved_to[window.heap[place]]
@@ -183,18 +189,16 @@ def _start_index(window: Window) -> None:
 
 
 @kernel
-def _contents(window: Window) -> tuple[Int32s, Int64s, Int64s, Int32s]:
-    offsets = window.offsets[: window.end + 1]
-    return window.items[: offsets[-1]], offsets, window.times[: window.end], window.counts
+def contents(window: Window) -> tuple[Int32s, Int64s, Int64s, Int8s]:
+    """Views of the items, offsets, times and targets of all slots."""
+    end = window.end
+    items, offsets = window.items[: window.offsets[end]], window.offsets[: end + 1]
+    return items, offsets, window.times[:end], window.targets[:end]
 
 
-def contents(window: Window) -> tuple[Int32s, Int64s, Int64s]:
-    """Views of the items, offsets and times of all slots."""
-    return _contents(window)[:3]
-
-
+@kernel
 def item_counts(window: Window) -> Int32s:
-    return _contents(window)[3]
+    return window.counts
 
 
 @kernel
