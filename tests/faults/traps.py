@@ -4,13 +4,12 @@ import json
 import os
 import re
 import signal
-import sys
 from contextlib import suppress
 
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import codec
 from driftset.streaming.miner import store
-from driftset.streaming.miner.shard import Shard
+from driftset.streaming.miner.marks import HighWaterMarks
 
 RECORD_BYTES = 2_500
 
@@ -45,6 +44,12 @@ def victim(folder):
     return None
 
 
+def replace(owner, name, value):
+    """Unlike an assignment, this fails if the name has moved."""
+    assert name in vars(owner), f"{owner.__name__} has no {name} to patch"
+    setattr(owner, name, value)
+
+
 def install(folder, bug):
     _shrink_limits()
     send, confirm = Publisher.send, Publisher.confirm
@@ -58,20 +63,17 @@ def install(folder, bug):
             confirm(self)
             os.kill(os.getpid(), signal_number)
 
-    Publisher.send = send_past_trap
+    replace(Publisher, "send", send_past_trap)
     if bug == "no deduplication":
-        Shard._without_repeats = lambda self, pack: pack
+        replace(HighWaterMarks, "without_repeats", lambda self, pack: pack)
     elif bug == "no awaited writes":
-        Publisher.confirm = lambda self: None
+        replace(Publisher, "confirm", lambda self: None)
 
 
 def _shrink_limits():
     """So that packs are split, snapshots and jobs come in parts, and checkpoints come often."""
-    limit = codec.MAX_RECORD_BYTES
-    for name, module in list(sys.modules.items()):
-        if name.startswith("driftset.streaming") and vars(module).get("MAX_RECORD_BYTES") == limit:
-            module.MAX_RECORD_BYTES = RECORD_BYTES
-    store.MIN_LOG_BYTES = 60_000
+    replace(codec, "MAX_RECORD_BYTES", RECORD_BYTES)
+    replace(store, "MIN_LOG_BYTES", 60_000)
 
 
 def _claim(folder, topic, key, value):

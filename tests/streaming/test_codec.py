@@ -8,6 +8,7 @@ from driftset.settings.mining import MiningSettings
 from driftset.streaming import codec
 from driftset.streaming.config import dump_settings, load_settings
 from driftset.streaming.pack import Pack
+from tests.streaming.samples import pack_of
 
 dtypes = nps.integer_dtypes() | nps.unsigned_integer_dtypes() | nps.floating_dtypes()
 arrays = nps.arrays(dtypes | nps.boolean_dtypes(), nps.array_shapes(min_side=0, max_dims=2))
@@ -28,9 +29,14 @@ def test_arbitrary_bytes_are_no_pack(data, with_header):
         Pack.decode(b"DRFT\0\1" + data if with_header else b"{" + data)
 
 
+def test_a_pack_may_have_further_columns():
+    state = codec.decode(pack_of([("all", "ab")]).encode()) | {"colours": np.arange(1)}
+    assert list(Pack.decode(codec.encode(state)).baskets) == [("a", "b")]
+
+
 def test_a_newer_format_is_refused():
-    with pytest.raises(codec.NewerFormatError, match="format 2"):
-        codec.decode(b"DRFT\0\2anything")
+    with pytest.raises(codec.NewerFormatError, match="format 3"):
+        codec.decode(b"DRFT\0\3anything")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_stored_state_of_format_1_opens_and_carries_on(setup, min_count):
     for packs, position in [([], 600), (PACKS, 1_000)]:  # its marks must drop the repeats
         partition.take(packs)
         for stream, baskets in BASKETS.items():
-            snapshot = partition.shard.pipelines[stream].snapshot()
+            snapshot = partition.shard.router.pipelines[stream].snapshot()
             assert snapshot.position == position
             assert snapshot.itemsets.counts == closed_by_intersection(
                 baskets[:position][-200:], min_count

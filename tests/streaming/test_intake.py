@@ -8,23 +8,26 @@ from datetime import UTC, datetime
 from confluent_kafka import KafkaError, KafkaException
 
 from driftset.kafka.publisher import Publisher
-from driftset.streaming.intake import agent as intake
+from driftset.streaming import codec
 from driftset.streaming.intake import reader as input
 from driftset.streaming.topics.offsets import PartitionLookup
 from driftset.testing.support import wait_for
 from tests.baskets.orders import avro_writer
 from tests.baskets.registry_server import RegistryServer
 from tests.faults.oracle import counts_in
+from tests.faults.traps import replace
 from tests.oracles import closed_by_intersection
 from tests.streaming.samples import baskets_of
 
 
 def small_buffers():
-    input.BATCH_BYTES, input.BUFFER_BYTES, input.FETCH_RECORDS = 300_000, 3_000_000, 500
+    replace(input, "BATCH_BYTES", 300_000)
+    replace(input, "BUFFER_BYTES", 3_000_000)
+    replace(input, "FETCH_RECORDS", 500)
 
 
 def small_packs():
-    intake.MAX_RECORD_BYTES = 2_000
+    replace(codec, "MAX_RECORD_BYTES", 2_000)
 
 
 def spread(app, baskets, partitions):
@@ -160,7 +163,7 @@ def test_a_time_window_goes_by_kafka_timestamps_and_counts_late_baskets(app):
 def test_a_new_application_can_start_at_the_end(app):
     app.send(["a"] * 3)
     worker = app.start(start="latest", min_count=1)
-    app.await_records("control", 2)
+    app.await_records("control", 3)
     assert worker.stop() == 0
     app.send(["b"])
     app.start(start="latest", min_count=1)

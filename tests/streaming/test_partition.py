@@ -2,14 +2,16 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftset.streaming import codec
 from driftset.streaming.miner import store
-from driftset.streaming.miner.partition import Partition, terms_of
+from driftset.streaming.miner.partition import Partition, shard_settings
 from driftset.streaming.miner.shard import Expired, Refused, Shard
 from driftset.streaming.pack import Pack
 from driftset.streaming.topics.control import Origin
@@ -24,7 +26,7 @@ def open_partition(table, config=CONFIG, origin=None):
 
 
 def counts(partition, stream="all"):
-    return partition.shard.pipelines[stream].snapshot().itemsets.counts
+    return partition.shard.router.pipelines[stream].snapshot().itemsets.counts
 
 
 def packs_of(baskets, size):
@@ -97,16 +99,16 @@ def test_a_logged_pack_whose_value_is_not_at_hand_is_read_again():
 
 def test_a_long_log_is_replayed_a_part_at_a_time(monkeypatch):
     monkeypatch.setattr("driftset.streaming.miner.shard.JOINED_BASKETS", 0)
-    baskets, shard, positions = baskets_of(3_000), Shard(terms_of(CONFIG), 1, 0), []
+    baskets, shard, positions = baskets_of(3_000), Shard(shard_settings(CONFIG), 1, 0), []
 
     def packs():
         for pack in packs_of(baskets, 600):
             yield Pack.decode(pack)
-            positions.append(shard.baskets)
+            positions.append(shard.router.taken)
 
     list(shard.add(packs()))
     assert positions == [0, 0, 1_200, 1_200, 2_400]
-    found = shard.pipelines["all"].snapshot()
+    found = shard.router.pipelines["all"].snapshot()
     assert found.position == 3_000
     assert found.itemsets.counts == closed_by_intersection(baskets[-30:], 2)
 
@@ -117,8 +119,18 @@ def test_repeats_are_dropped_but_a_recreated_topic_is_not():
     packs.append(pack_of(rows[12:], source="in/0/another-id"))
     partition = open_partition({})
     partition.take([pack.encode() for pack in packs])
-    assert partition.shard.pipelines["all"].position == 20
+    assert partition.shard.router.pipelines["all"].position == 20
     assert counts(partition) == closed_by_intersection(baskets_of(20), 2)
+
+
+def test_repeats_are_dropped_within_a_record_of_several_baskets():
+    def events(*numbers):
+        pack = pack_of([("all", "a")] * len(numbers))
+        return replace(pack, offsets=pack.offsets * 0, events=np.array(numbers)).encode()
+
+    partition = open_partition({})
+    partition.take([events(0, 1), events(1, 2), events(0, 1, 2, 3)])
+    assert counts(partition) == {("a",): 4}
 
 
 def test_the_table_stays_flat_while_item_names_keep_changing(monkeypatch):
@@ -137,7 +149,7 @@ def test_a_change_of_settings_takes_the_log_along_into_a_new_epoch():
     changed = config_of(window=20, min_count=4, detector="off")
     for _ in range(2):
         partition = open_partition(table, changed)
-        assert partition.shard.pipelines["all"].epoch == 2
+        assert partition.shard.router.pipelines["all"].epoch == 2
         assert counts(partition) == closed_by_intersection(baskets[-20:], 4)
 
 
@@ -145,7 +157,7 @@ def test_state_from_before_a_reset_is_void_and_deleted():
     table = {}
     open_partition(table).take(packs_of(baskets_of(50), 10))
     shard = open_partition(table, origin=Origin(5, [7])).shard
-    assert (shard.epoch, shard.offset, shard.pipelines) == (5, 7, {})
+    assert (shard.epoch, shard.offset, shard.router.pipelines) == (5, 7, {})
     assert {key.epoch for key in store.parse_keys(table)} == {5}
 
 
@@ -153,7 +165,7 @@ def test_an_empty_record_among_the_packs_does_not_end_the_stored_log():
     table, packs = {}, packs_of(baskets_of(50), 10)
     open_partition(table).take([packs[0], b"", *packs[1:]])
     shard = open_partition(table).shard
-    assert (shard.offset, shard.pipelines["all"].position) == (6, 50)
+    assert (shard.offset, shard.router.pipelines["all"].position) == (6, 50)
 
 
 def test_a_drift_event_always_fits_a_record(monkeypatch):
@@ -167,29 +179,29 @@ def test_a_drift_event_always_fits_a_record(monkeypatch):
 
 
 def test_the_first_streams_get_the_places():
-    shard = Shard(terms_of(config_of(max_streams=2)), 1, 0)
+    shard = Shard(shard_settings(config_of(max_streams=2)), 1, 0)
     [refused] = shard.add([pack_of([("z", "a"), ("y", "a"), ("x", "a"), ("z", "a")])])
     assert isinstance(refused, Refused)
     assert (refused.pack.streams, refused.pack.offsets.tolist()) == (["x"], [2])
-    assert {s: p.position for s, p in shard.pipelines.items()} == {"z": 2, "y": 1}
+    assert {s: p.position for s, p in shard.router.pipelines.items()} == {"z": 2, "y": 1}
 
 
 def test_a_pack_that_spans_more_than_the_expiry_keeps_its_own_streams():
-    shard = Shard(terms_of(config_of(stream_expiry="10s")), 1, 0)
+    shard = Shard(shard_settings(config_of(stream_expiry="10s")), 1, 0)
     packs = [pack_of([("busy", "a"), ("idle", "a")]), pack_of([("busy", "a")] * 99, 2, time=99_000)]
     assert list(shard.add(packs)) == [Expired(["idle"])]
-    assert shard.pipelines["busy"].position == 100
+    assert shard.router.pipelines["busy"].position == 100
 
 
-@pytest.mark.parametrize("gulp", [1, 2, 5])
-def test_an_idle_stream_expires_and_comes_back_in_a_new_epoch(gulp):
-    shard = Shard(terms_of(config_of(max_streams=2, stream_expiry="10s")), 1, 0)
+@pytest.mark.parametrize("step", [1, 2, 5])
+def test_an_idle_stream_expires_and_comes_back_in_a_new_epoch(step):
+    shard = Shard(shard_settings(config_of(max_streams=2, stream_expiry="10s")), 1, 0)
     arrivals = [("idle", 0), ("busy", 0), ("busy", 9_000), ("busy", 13_000), ("idle", 14_000)]
     packs = [pack_of([(s, "a")], at, time=time) for at, (s, time) in enumerate(arrivals)]
     results = []
-    for at in range(0, len(packs), gulp):
-        results += shard.add(packs[at : at + gulp])
+    for at in range(0, len(packs), step):
+        results += shard.add(packs[at : at + step])
         shard = Shard.load(codec.decode(codec.encode(shard.dump())))
     assert results == [Expired(["idle"])]
-    found = {stream: (p.epoch, p.position) for stream, p in shard.pipelines.items()}
+    found = {stream: (p.epoch, p.position) for stream, p in shard.router.pipelines.items()}
     assert found == {"busy": (1, 3), "idle": (2, 1)}

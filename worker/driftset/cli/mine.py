@@ -46,19 +46,19 @@ def mine(
         for snapshot in run.finish():
             show(snapshot)
 
-    if not run.taken:
+    if not run.router.taken:
         _note("The input has no baskets.")
-    if run.in_windows < run.taken:
+    if run.in_windows < run.router.taken:
         covered = "The last snapshots cover" if source.stream else "The last snapshot covers"
         limit = "--window or --max-window-baskets" if timed else "--window"
         _note(
-            f"{covered} only the last {run.in_windows:,} of {run.taken:,} baskets. "
+            f"{covered} only the last {run.in_windows:,} of {run.router.taken:,} baskets. "
             f"Raise {limit} to mine more at once."
         )
-    if run.late:
+    if run.router.late:
         _note(
-            f"Late baskets, left out as too old for the window when they came: {run.late:,}. "
-            "Sort the file by time to have none."
+            "Late baskets, left out as too old for the window when they came: "
+            f"{run.router.late:,}. Sort the file by time to have none."
         )
 
 

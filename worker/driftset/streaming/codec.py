@@ -12,7 +12,7 @@ from msgspec import msgpack
 from driftset.batch import State
 from driftset.errors import DriftsetError
 
-FORMAT = 1
+FORMAT = 2
 MAX_RECORD_BYTES = 900_000  # brokers take 1 MiB by default
 
 _MAGIC = b"DRFT"

@@ -1,7 +1,7 @@
 """Many baskets in one record, on their way from the intake to a miner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,8 @@ class Pack:
     offsets: Int64s
     time: int
     """The newest Kafka timestamp of its baskets' records: the clock of stream expiry."""
+    events: Int64s | None = None
+    """Where a record holds several baskets: each one's index in its record."""
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -41,6 +43,7 @@ class Pack:
             stream_codes=stream_codes.astype(np.int32),
             source_codes=self.source_codes[rows],
             offsets=self.offsets[rows],
+            events=None if self.events is None else self.events[rows],
         )
 
     def encode(self) -> bytes:
@@ -48,8 +51,10 @@ class Pack:
 
     @classmethod
     def decode(cls, value: bytes) -> Self:
+        """A field with a default may be missing, and one that is not known is passed over."""
         state = codec.decode(value)
+        known = {field.name: state[field.name] for field in fields(cls) if field.name in state}
         try:
-            return cls(Batch.load(state.pop("baskets")), **state)
+            return cls(Batch.load(known.pop("baskets")), **known)
         except (KeyError, TypeError) as error:
             raise codec.MalformedError("it is not a pack") from error

@@ -16,7 +16,7 @@ from driftset.baskets.decoded import Decoded
 from driftset.baskets.records.decoder import RecordDecoder, RegistryUnavailable
 from driftset.kafka.names import partition_of
 from driftset.kafka.publisher import Publisher
-from driftset.streaming.codec import MAX_RECORD_BYTES
+from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.app import App, GeneratorChannel
 from driftset.streaming.intake.merge import NO_TIMESTAMP, Records, credible
@@ -159,9 +159,9 @@ class IntakeAgent:
 def _encoded(pack: Pack, timestamps: Int64s) -> Iterator[bytes]:
     """The pack in as many records as it takes. The input's limits let one basket always fit."""
     value = replace(pack, time=int(timestamps.max())).encode()
-    if len(value) <= MAX_RECORD_BYTES or len(pack) == 1:
+    if len(value) <= codec.MAX_RECORD_BYTES or len(pack) == 1:
         yield value
         return
-    pieces = min(len(value) // MAX_RECORD_BYTES + 1, len(pack))
+    pieces = min(len(value) // codec.MAX_RECORD_BYTES + 1, len(pack))
     for rows in np.array_split(np.arange(len(pack)), pieces):
         yield from _encoded(pack.take(rows), timestamps[rows])

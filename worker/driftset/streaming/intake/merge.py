@@ -37,15 +37,15 @@ class Records:
         )
 
 
-class Lane:
+class Buffer:
     """The records of one partition that are fetched and wait for their turn."""
 
     def __init__(self, source: Source, start: int) -> None:
         self.source = source
         self.fetched = start
         """The offset that the next fetch starts at."""
-        self.cut = start
-        """The partition's end at the last survey. Only records below it take part."""
+        self.end = start
+        """The partition's end when the round began. Only records below it take part."""
         self.out_of_range = False
         self.messages: list[Message] = []
         self.offsets = self.timestamps = self.sizes = np.zeros(0, np.int64)
@@ -69,8 +69,8 @@ class Lane:
 
     def turns(self) -> Int64s:
         """A record cannot pass those before it, so it waits for the latest timestamp so far."""
-        below_cut = self.timestamps[: self.offsets.searchsorted(self.cut)]
-        return np.maximum.accumulate(credible(below_cut))
+        below_end = self.timestamps[: self.offsets.searchsorted(self.end)]
+        return np.maximum.accumulate(credible(below_end))
 
     def drop(self, count: int) -> None:
         del self.messages[:count]
@@ -85,41 +85,41 @@ def credible(timestamps: Int64s) -> Int64s:
     return np.where(timestamps > latest, NO_TIMESTAMP, timestamps)
 
 
-def ready_bytes(lanes: list[Lane]) -> int:
+def ready_bytes(buffers: list[Buffer]) -> int:
     """The size of all that `release` could give."""
-    return sum(int(lane.sizes[: len(turns)].sum()) for lane, turns in _ready(lanes))
+    return sum(int(buffer.sizes[: len(turns)].sum()) for buffer, turns in _ready(buffers))
 
 
-def release(lanes: list[Lane], max_bytes: int) -> Records | None:
-    """Take the next records out of the lanes. Ties go to the earlier lane."""
-    if not (ready := _ready(lanes)):
+def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
+    """Take the next records out of the buffers. Ties go to the earlier buffer."""
+    if not (ready := _ready(buffers)):
         return None
     counts = [len(turns) for _, turns in ready]
-    heads = [(lane, slice(len(turns))) for lane, turns in ready]
+    heads = [(buffer, slice(len(turns))) for buffer, turns in ready]
     order = np.concatenate([turns for _, turns in ready]).argsort(kind="stable")
-    sizes = np.concatenate([lane.sizes[head] for lane, head in heads])
+    sizes = np.concatenate([buffer.sizes[head] for buffer, head in heads])
     order = order[: sizes[order].cumsum().searchsorted(max_bytes) + 1]
 
     records = Records(
-        list(chain.from_iterable(lane.messages[head] for lane, head in heads)),
-        np.concatenate([lane.offsets[head] for lane, head in heads]),
-        np.concatenate([lane.timestamps[head] for lane, head in heads]),
-        [lane.source for lane, _ in heads],
+        list(chain.from_iterable(buffer.messages[head] for buffer, head in heads)),
+        np.concatenate([buffer.offsets[head] for buffer, head in heads]),
+        np.concatenate([buffer.timestamps[head] for buffer, head in heads]),
+        [buffer.source for buffer, _ in heads],
         np.arange(len(heads), dtype=np.int32).repeat(counts),
     ).take(order)
-    for (lane, _), taken in zip(heads, np.bincount(records.source_codes), strict=False):
-        lane.drop(taken)
+    for (buffer, _), taken in zip(heads, np.bincount(records.source_codes), strict=False):
+        buffer.drop(taken)
     return records
 
 
-def _ready(lanes: list[Lane]) -> list[tuple[Lane, Int64s]]:
+def _ready(buffers: list[Buffer]) -> list[tuple[Buffer, Int64s]]:
     """The turns of the records that no record still to be fetched can come before."""
-    unfinished = [index for index, lane in enumerate(lanes) if lane.fetched < lane.cut]
-    if not all(lanes[index].messages for index in unfinished):
+    unfinished = [index for index, buffer in enumerate(buffers) if buffer.fetched < buffer.end]
+    if not all(buffers[index].messages for index in unfinished):
         return []
-    turns = {index: lane.turns() for index, lane in enumerate(lanes) if lane.messages}
+    turns = {index: buffer.turns() for index, buffer in enumerate(buffers) if buffer.messages}
     if unfinished:
         horizon, slowest = min((turns[index][-1], index) for index in unfinished)
         for index, own in turns.items():
             turns[index] = own[: own.searchsorted(horizon, "right" if index <= slowest else "left")]
-    return [(lanes[index], own) for index, own in turns.items() if len(own)]
+    return [(buffers[index], own) for index, own in turns.items() if len(own)]

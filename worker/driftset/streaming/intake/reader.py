@@ -11,18 +11,18 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from driftset.errors import BrokerError
 from driftset.streaming.config import Config
 from driftset.streaming.intake import merge
-from driftset.streaming.intake.merge import Lane, Records
+from driftset.streaming.intake.merge import Buffer, Records
 from driftset.streaming.topics.control import WAY_OUT, Control
 from driftset.streaming.topics.loss import report_loss
 from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import open_consumer, place_of
 
 BATCH_BYTES = 7_000_000  # about 20,000 small records
-BUFFER_BYTES = 32_000_000  # over all lanes; a lane that is over its share pauses
+BUFFER_BYTES = 32_000_000  # over all buffers; a buffer that is over its share pauses
 FETCH_RECORDS = 10_000
 LINGER = 0.05  # seconds that a batch may fill when the reader has caught up
 ROUND = 0.25  # seconds after which a batch goes with what it has
-IDLE_SURVEY = 1  # seconds between looks for new partitions while nothing comes
+IDLE_ROUND = 1  # seconds between looks for new partitions while nothing comes
 
 _MISSING = (
     KafkaError.UNKNOWN_TOPIC_OR_PART,
@@ -42,22 +42,24 @@ class Input:
         self._control = control
         self._lookup = PartitionLookup(config.connection)
         self._consumer = open_consumer(config.connection, offset_reset="error")
-        self._lanes: dict[tuple[str, int], Lane] = {}
+        self._buffers: dict[tuple[str, int], Buffer] = {}
         self._paused: set[tuple[str, int]] = set()
-        self._surveyed = 0.0
+        self._round_began = 0.0
         self._in_reach = True
         control.refresh()
 
     @property
     def lag(self) -> int:
-        return sum(max(lane.cut, lane.fetched) - lane.position for lane in self._lanes.values())
+        return sum(
+            max(buffer.end, buffer.fetched) - buffer.position for buffer in self._buffers.values()
+        )
 
     def read(self) -> Records | None:
         """The next records, if any come within a moment."""
-        if all(lane.position >= lane.cut for lane in self._lanes.values()):
+        if all(buffer.position >= buffer.end for buffer in self._buffers.values()):
             self._fetch(LINGER)
-            idle = not any(lane.messages for lane in self._lanes.values())
-            if idle and time.monotonic() < self._surveyed + IDLE_SURVEY:
+            idle = not any(buffer.messages for buffer in self._buffers.values())
+            if idle and time.monotonic() < self._round_began + IDLE_ROUND:
                 return None
         try:
             records = self._read_round()
@@ -89,35 +91,35 @@ class Input:
         self._consumer.close()
 
     def _positions(self) -> dict[Source, int]:
-        return {lane.source: lane.position for lane in self._lanes.values()}
+        return {buffer.source: buffer.position for buffer in self._buffers.values()}
 
     def _read_round(self) -> Records | None:
-        self._surveyed = time.monotonic()
-        lanes = list(self._lanes.values())
-        if lanes:
-            self._note_ends(lanes)
+        self._round_began = time.monotonic()
+        buffers = list(self._buffers.values())
+        if buffers:
+            self._note_ends(buffers)
         while (
-            any(lane.fetched < lane.cut for lane in lanes)
-            and merge.ready_bytes(lanes) < BATCH_BYTES
-            and time.monotonic() < self._surveyed + ROUND
+            any(buffer.fetched < buffer.end for buffer in buffers)
+            and merge.ready_bytes(buffers) < BATCH_BYTES
+            and time.monotonic() < self._round_began + ROUND
         ):
             self._fetch(0.005)
         # Asked after fetching: if the ids still hold, every record is of the topic it is filed as.
         sources = self._lookup.sources(self._config.topics.topic)
-        if sources != [lane.source for lane in lanes]:
+        if sources != [buffer.source for buffer in buffers]:
             self._assign(sources)
             return None
-        for lane in lanes:
-            if lane.out_of_range:
-                self._handle_out_of_range(lane)
+        for buffer in buffers:
+            if buffer.out_of_range:
+                self._handle_out_of_range(buffer)
                 return None
-        return merge.release(lanes, BATCH_BYTES)
+        return merge.release(buffers, BATCH_BYTES)
 
-    def _note_ends(self, lanes: list[Lane]) -> None:
-        known = [lane.source for lane in lanes]
+    def _note_ends(self, buffers: list[Buffer]) -> None:
+        known = [buffer.source for buffer in buffers]
         try:
-            for lane, end in zip(lanes, self._lookup.ends(known), strict=True):
-                lane.cut = end
+            for buffer, end in zip(buffers, self._lookup.ends(known), strict=True):
+                buffer.end = end
         except KafkaException:
             # Partitions that are gone are for `_assign`. One without a leader must be waited for.
             if self._lookup.sources(self._config.topics.topic) == known:
@@ -132,37 +134,37 @@ class Input:
         vanished = {source.topic for source in cursor.keys() - sources}
         for topic in sorted(vanished & {source.topic for source in sources}):
             log.warning("%s was deleted and created again: reading it from its start", topic)
-        self._lanes = {}
+        self._buffers = {}
         for source, first in zip(sources, firsts, strict=True):
             # All of a partition that appeared in a known topic is due, whatever is left of it.
             start = cursor.get(source, 0 if source.topic in read_before else first)
-            self._lanes[source.topic, source.partition] = Lane(source, start)
+            self._buffers[source.topic, source.partition] = Buffer(source, start)
         self.commit()
         # A used client would keep the old topic's id and leader epochs.
         self._consumer.close()
         self._consumer = open_consumer(self._config.connection, offset_reset="error")
-        starts = [TopicPartition(*at, lane.fetched) for at, lane in self._lanes.items()]
+        starts = [TopicPartition(*at, buffer.fetched) for at, buffer in self._buffers.items()]
         self._consumer.assign(starts)
         self._paused.clear()
 
     def _fetch(self, timeout: float) -> None:
-        self._hold_back_full_lanes()
+        self._hold_back_full_buffers()
         fetched = self._consumer.consume(FETCH_RECORDS, timeout)
         records = list(filterfalse(Message.error, fetched))
         for _, of_topic in groupby(records, Message.topic):
             for _, of_partition in groupby(of_topic, Message.partition):
                 messages = list(of_partition)
-                self._lanes[place_of(messages[0])[:2]].extend(messages)
+                self._buffers[place_of(messages[0])[:2]].extend(messages)
         if len(records) < len(fetched):
             for event in filter(Message.error, fetched):
                 self._handle_event(cast(KafkaError, event.error()), event)
 
-    def _hold_back_full_lanes(self) -> None:
-        share = BUFFER_BYTES / max(1, len(self._lanes))
+    def _hold_back_full_buffers(self) -> None:
+        share = BUFFER_BYTES / max(1, len(self._buffers))
         full = {
             at
-            for at, lane in self._lanes.items()
-            if lane.messages and lane.sizes.sum() > (share / 2 if at in self._paused else share)
+            for at, buffer in self._buffers.items()
+            if buffer.messages and buffer.sizes.sum() > (share / 2 if at in self._paused else share)
         }
         if full != self._paused:
             self._consumer.pause([TopicPartition(*at) for at in full - self._paused])
@@ -171,27 +173,27 @@ class Input:
 
     def _handle_event(self, error: KafkaError, event: Message) -> None:
         topic, partition, offset = place_of(event)
-        lane = self._lanes.get((topic, partition))
-        if lane and error.code() == KafkaError._PARTITION_EOF:
+        buffer = self._buffers.get((topic, partition))
+        if buffer and error.code() == KafkaError._PARTITION_EOF:
             # Transaction markers and aborted records leave offsets that no record has.
-            lane.fetched = max(lane.fetched, offset)
-        elif lane and error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
-            lane.out_of_range = True
-        elif error.code() not in _MISSING:  # the survey sees to a topic that is gone
+            buffer.fetched = max(buffer.fetched, offset)
+        elif buffer and error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION):
+            buffer.out_of_range = True
+        elif error.code() not in _MISSING:  # the next round sees to a topic that is gone
             raise BrokerError(f"cannot read {topic}: {error.str()}")
 
-    def _handle_out_of_range(self, lane: Lane) -> None:
-        source = lane.source
+    def _handle_out_of_range(self, buffer: Buffer) -> None:
+        source = buffer.source
         [start], [end] = self._lookup.starts([source]), self._lookup.ends([source])
-        if lane.fetched > end:
+        if buffer.fetched > end:
             raise BrokerError(
                 f"{source.topic} partition {source.partition} was read up to offset "
-                f"{lane.fetched}, but now ends at {end}: {WAY_OUT}"
+                f"{buffer.fetched}, but now ends at {end}: {WAY_OUT}"
             )
-        if lane.fetched < start:
-            report_loss(source.topic, source.partition, lane.fetched, start, self._config.worker)
-            lane.fetched = start
-        lane.out_of_range = False
+        if buffer.fetched < start:
+            report_loss(source.topic, source.partition, buffer.fetched, start, self._config.worker)
+            buffer.fetched = start
+        buffer.out_of_range = False
         at = (source.topic, source.partition)
         self._consumer.incremental_unassign([TopicPartition(*at)])
-        self._consumer.incremental_assign([TopicPartition(*at, lane.fetched)])
+        self._consumer.incremental_assign([TopicPartition(*at, buffer.fetched)])

@@ -22,8 +22,8 @@ from driftset.streaming.topics.loss import report_loss
 from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import live_keys
 
-# Packs are taken in gulps. A stream has a fixed cost in each, so more streams get larger ones.
-GULP_BYTES, STREAM_BYTES, MAX_GULP_BYTES = 3_000_000, 16_000, 24_000_000
+# Packs are mined in batches. A stream has a fixed cost in each, so more streams get larger ones.
+BATCH_BYTES, STREAM_BYTES, MAX_BATCH_BYTES = 3_000_000, 16_000, 24_000_000
 STREAM_LINGER = 0.002  # seconds
 TICK = 0.02  # seconds
 REPORT_EVERY = 1  # seconds
@@ -44,50 +44,54 @@ class MinerAgent(GroupAgent):
         super().__init__(app, config, origin, watchdog)
         self._table = StateTable(app, config.names.state, self._publisher, self._beat)
         self._partitions: dict[int, Partition] = {}
-        self._gulp: list[Message] = []
-        self._gulp_bytes = 0
+        self._waiting: list[Message] = []
+        self._waiting_bytes = 0
         self._arrived = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._last_step = 0.0
         app.on_partitions_revoked.connect(self._pause)
-        app.spawn(self._swallow_regularly())
+        app.spawn(self._mine_regularly())
         app.spawn(self._publish_regularly())
         app.spawn(self._report_regularly())
 
     async def drained(self) -> None:
         """Finish the packs in hand, once the app is closing, and publish what they changed."""
-        async with self._turn:
+        async with self._lock:
             if self._owns_partitions:
                 await asyncio.to_thread(self._publish)
                 await self._app.commit_offsets(self._offsets())
 
     async def _agent(self, packs: Any) -> None:
         async for event in packs.events():
-            self._gulp.append(event.message)
-            self._gulp_bytes += len(event.message.value or b"")
+            self._waiting.append(event.message)
+            self._waiting_bytes += len(event.message.value or b"")
             self._arrived.set()
-            if self._gulp_bytes > min(MAX_GULP_BYTES, GULP_BYTES + STREAM_BYTES * self._streams):
-                await self._swallow()  # the wait holds back the fetcher
+            if self._waiting_bytes > min(
+                MAX_BATCH_BYTES, BATCH_BYTES + STREAM_BYTES * self._streams
+            ):
+                await self._mine()  # the wait holds back the fetcher
 
-    async def _swallow_regularly(self) -> None:
+    async def _mine_regularly(self) -> None:
         interval = self._config.worker.interval.total_seconds()
         while True:
             await self._arrived.wait()
             await asyncio.sleep(min(interval, STREAM_LINGER * self._streams))
-            await self._swallow()
+            await self._mine()
 
-    async def _swallow(self) -> None:
-        async with self._turn:
+    async def _mine(self) -> None:
+        async with self._lock:
             generation = self._app.consumer_generation_id
-            gulp = [record for record in self._gulp if record.generation_id == generation]
-            self._gulp, self._gulp_bytes = [], 0
+            batch = [record for record in self._waiting if record.generation_id == generation]
+            self._waiting, self._waiting_bytes = [], 0
             self._arrived.clear()
-            if gulp and self.ready:
-                await self._work(self._take, gulp)
+            if batch and self.ready:
+                await self._work(self._take, batch)
 
     @property
     def _streams(self) -> int:
-        return sum(len(partition.shard.pipelines) for partition in list(self._partitions.values()))
+        return sum(
+            len(partition.shard.router.pipelines) for partition in list(self._partitions.values())
+        )
 
     async def _work(self, step: Callable[..., Outcome], *arguments: object) -> Outcome:
         try:
@@ -100,19 +104,19 @@ class MinerAgent(GroupAgent):
             self._last_step = time.monotonic()
 
     def _take(self, records: list[Message]) -> None:
-        gulps: defaultdict[int, list[bytes]] = defaultdict(list)
+        batches: defaultdict[int, list[bytes]] = defaultdict(list)
         for record in records:
-            partition, gulp = self._partitions[record.partition], gulps[record.partition]
-            expected = partition.shard.offset + len(gulp)
+            partition, batch = self._partitions[record.partition], batches[record.partition]
+            expected = partition.shard.offset + len(batch)
             if record.offset > expected:
-                partition.take(gulp)
-                gulp.clear()
+                partition.take(batch)
+                batch.clear()
                 self._check_deleted(record.partition, record.offset)
                 self._skip_lost(partition, record.offset)
             if record.offset >= expected:
-                gulp.append(record.value or b"")
-        for number, gulp in gulps.items():
-            self._partitions[number].take(gulp)
+                batch.append(record.value or b"")
+        for number, batch in batches.items():
+            self._partitions[number].take(batch)
             self._beat()
 
     def _check_deleted(self, number: int, below: int) -> None:
@@ -127,12 +131,12 @@ class MinerAgent(GroupAgent):
         partition.skip_to(start)
 
     async def _pause(self, *_: object, **__: object) -> None:
-        async with self._turn:  # the step in hand ends before the group moves on
+        async with self._lock:  # the step in hand ends before the group moves on
             self._generation = -1
 
     async def _resume(self) -> None:
         app, generation = self._app, self._app.rebalancing_count
-        async with self._turn:
+        async with self._lock:
             if not app.is_in(generation) or app.closing:
                 return
             spans = await app.spans()
@@ -147,7 +151,7 @@ class MinerAgent(GroupAgent):
         self._table.keep_only(set(spans))
         for number in list(self._partitions):
             if number not in spans or not self._partitions[number].is_current():
-                metrics.forget_streams(self._partitions.pop(number).shard.pipelines)
+                metrics.forget_streams(self._partitions.pop(number).shard.router.pipelines)
         for number, span in spans.items():
             if number not in self._partitions:
                 self._partitions[number] = Partition(
@@ -175,7 +179,7 @@ class MinerAgent(GroupAgent):
             except BrokerError as error:
                 log.warning("old snapshots may stay until the next rebalance: %s", error)
                 return
-            async with self._turn:
+            async with self._lock:
                 partition.snapshots.adopt(keys)
 
     async def _publish_regularly(self) -> None:
@@ -184,7 +188,7 @@ class MinerAgent(GroupAgent):
             if not (self.ready and any(p.has_news for p in self._partitions.values())):
                 await asyncio.sleep(min(TICK, interval))
                 continue
-            async with self._turn:
+            async with self._lock:
                 started = time.monotonic()
                 if self.ready:
                     await self._work(self._publish)
@@ -195,7 +199,7 @@ class MinerAgent(GroupAgent):
 
     def _is_busy(self) -> bool:
         recent = time.monotonic() < self._last_step + QUIET_AFTER
-        return recent or self._turn.locked() or bool(self._gulp)
+        return recent or self._lock.locked() or bool(self._waiting)
 
     def _publish(self) -> None:
         for partition in self._partitions.values():
@@ -212,7 +216,7 @@ class MinerAgent(GroupAgent):
                 offsets = self._offsets()
                 lag = sum(max(0, self._app.end_of(p) - offset) for p, offset in offsets.items())
                 metrics.LAG.labels("miner").set(lag)
-                if not lag and not self._turn.locked():
+                if not lag and not self._lock.locked():
                     self._beat()
                 await self._commit_if_moved(offsets)
 

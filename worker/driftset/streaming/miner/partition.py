@@ -11,8 +11,11 @@ from driftset.kafka.publisher import Publisher
 from driftset.results import wire
 from driftset.results.messages import Drift, Snapshot
 from driftset.settings.base import flag
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
+from driftset.settings.worker import ExpirySettings
 from driftset.streaming import codec
-from driftset.streaming.config import Config, dump_settings
+from driftset.streaming.config import Config, dump_settings, load_settings
 from driftset.streaming.genetic.jobs import job_records
 from driftset.streaming.miner.refusals import letters_for
 from driftset.streaming.miner.shard import Expired, Refused, Result, Shard
@@ -45,18 +48,18 @@ class Partition:
         self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
         self.snapshots = SnapshotLog(publisher, config.names.itemsets, number)
 
-        terms = terms_of(config)
+        settings = shard_settings(config)
         if (end := self._store.open(origin.epoch)) is None:
             epoch = max(origin.epoch, self._store.highest_epoch + 1)
-            self.shard = Shard(terms, epoch, origin.pack_offset(number))
+            self.shard = Shard(settings, epoch, origin.pack_offset(number))
         else:
-            self.shard = _with_terms(_restore(self._store, end), terms, number)
+            self.shard = _with_settings(_restore(self._store, end), settings, number)
         if end is None or self.shard.epoch != self._store.epoch:
             self._checkpoint()
 
     @property
     def has_news(self) -> bool:
-        return bool(self.shard.changed or self.snapshots.untidy)
+        return bool(self.shard.router.changed or self.snapshots.untidy)
 
     def is_current(self) -> bool:
         """Whether the table shows that no other worker has had the partition meanwhile."""
@@ -66,7 +69,7 @@ class Partition:
     def take(self, packs: list[bytes]) -> None:
         """Mine the next packs. Wherever this is cut short, doing it again gives the same."""
         shard, first = self.shard, self.shard.offset
-        shard.baskets = shard.late = 0
+        shard.router.taken = shard.router.late = 0
 
         # 1. The results. Recovery does not repeat those of stored packs, so they go first.
         self._send(shard.add(_decoded(packs), self._config.snapshots.every))
@@ -81,22 +84,21 @@ class Partition:
             self._checkpoint()
 
         # 3. What they have made obsolete.
-        self.snapshots.tidy(shard.pipelines, shard.epoch)
-        metrics.BASKETS.inc(shard.baskets)
-        metrics.LATE_BASKETS.inc(shard.late)
+        self.snapshots.tidy(shard.router.pipelines, shard.epoch)
+        metrics.BASKETS.inc(shard.router.taken)
+        metrics.LATE_BASKETS.inc(shard.router.late)
 
     def publish(self) -> None:
         """Give each stream that has changed a snapshot."""
-        for stream in self.shard.changed:
-            self.snapshots.send(self.shard.pipelines[stream].snapshot())
+        for stream in list(self.shard.router.changed):
+            self.snapshots.send(self.shard.router.snapshot(stream))
             self._on_progress()
-        self.shard.changed.clear()
         self._publisher.confirm()
-        self.snapshots.tidy(self.shard.pipelines, self.shard.epoch)
+        self.snapshots.tidy(self.shard.router.pipelines, self.shard.epoch)
 
     def skip_to(self, offset: int) -> None:
         """Go on behind packs that are lost. A new epoch tells consumers of the gap."""
-        self.shard = Shard.load(self.shard.dump() | {"offset": offset}, self.shard.terms)
+        self.shard = Shard.load(self.shard.dump() | {"offset": offset}, self.shard.settings)
         self._checkpoint()
 
     def _checkpoint(self) -> None:
@@ -107,7 +109,6 @@ class Partition:
 
     def _send(self, results: Iterable[Result]) -> None:
         names = self._config.names
-        jobs: dict[tuple[str, str], Job] = {}  # a job that is already superseded is not sent
         refused: list[Pack] = []
         for result in results:
             self._on_progress()  # under a small --every, a few packs may take many minutes
@@ -119,19 +120,16 @@ class Partition:
                     self._publisher.send(names.drift, _within_a_record(result), key, self.number)
                     metrics.DRIFT_EVENTS.inc()
                 case Job():
-                    jobs.pop((result.stream, result.trigger), None)
-                    jobs[result.stream, result.trigger] = result
+                    for key, chunk in job_records(result, self.shard.router.mining):
+                        self._publisher.send(names.jobs, chunk, key, self.number)
                 case Refused():
                     refused.append(result.pack)
                 case Expired():
                     self.snapshots.expire(result.streams)
-        for job in jobs.values():
-            for key, chunk in job_records(job, self.shard.mining):
-                self._publisher.send(names.jobs, chunk, key, self.number)
         self._dead_letters.send(letters_for(refused, self._config))
 
 
-def terms_of(config: Config) -> State:
+def shard_settings(config: Config) -> State:
     stored = dump_settings(config.mining, config.drift, config.expiry)
     return stored | {"max_streams": config.input.max_streams}
 
@@ -144,14 +142,17 @@ def _restore(store: Store, end: int) -> Shard:
     return shard
 
 
-def _with_terms(shard: Shard, terms: State, partition: int) -> Shard:
-    changed = [name for name, value in shard.terms.items() if terms.get(name, value) != value]
+def _with_settings(shard: Shard, settings: State, partition: int) -> Shard:
+    groups = (MiningSettings, DriftSettings, ExpirySettings)
+    # An option that is newer than the state has had its default so far.
+    stored = dump_settings(*(load_settings(group, {}) for group in groups)) | shard.settings
+    changed = [name for name, value in settings.items() if stored[name] != value]
     if not changed:
         return shard
     flags = ", ".join(map(flag, changed))
     log.info("partition %d begins epoch %d, as %s changed", partition, shard.epoch + 1, flags)
     try:
-        return Shard.load(shard.dump(), terms)
+        return Shard.load(shard.dump(), settings)
     except SettingsError as error:
         raise SettingsError(f"{error}: {WAY_OUT}") from None
 

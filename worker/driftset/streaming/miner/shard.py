@@ -2,20 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Self
 
 import numpy as np
 
-from driftset.baskets.decoded import by_stream
-from driftset.batch import Batch, State
-from driftset.genetic.job import Job
-from driftset.pipeline import Pipeline
-from driftset.results.messages import Drift, Snapshot
+from driftset import router
+from driftset.batch import MILLISECOND, Batch, State
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.worker import ExpirySettings
 from driftset.streaming.config import load_settings
+from driftset.streaming.miner.marks import HighWaterMarks
 from driftset.streaming.pack import Pack
 
 SWEEPS_PER_EXPIRY = 4
@@ -35,54 +32,47 @@ class Expired:
     streams: list[str]
 
 
-Result = Snapshot | Drift | Job | Refused | Expired
+Result = router.Result | Refused | Expired
 
 
 class Shard:
-    def __init__(self, terms: State, epoch: int, offset: int) -> None:
-        self.terms = terms
-        """The settings that the results depend on."""
-        self.epoch = epoch
-        """What a new stream gets. It rises when streams expire, as they may come back."""
+    """Drops repeats, limits the number of streams and expires them. The router does the rest."""
+
+    def __init__(self, settings: State, epoch: int, offset: int) -> None:
+        self.settings = settings
+        """Those that the results depend on, in their stored form."""
         self.offset = offset
         """The offset of the next pack."""
-        self.pipelines: dict[str, Pipeline] = {}
-        self.changed: set[str] = set()
-        """Streams that have taken baskets since this was last cleared."""
-        self.baskets = self.late = 0
-        """For the metrics: counted since these were last set to 0."""
-        self.mining = load_settings(MiningSettings, terms)
-        self._drift = load_settings(DriftSettings, terms)
-        self._expiry = load_settings(ExpirySettings, terms).stream_expiry
-        self._marks: dict[str, int] = {}  # the highest offset taken from each input partition
+        mining = load_settings(MiningSettings, settings)
+        self.router = router.Router(mining, load_settings(DriftSettings, settings), epoch)
+        self._expiry = load_settings(ExpirySettings, settings).stream_expiry
+        self._marks = HighWaterMarks()
         self._last_seen: dict[str, int] = {}
         self._clock = 0
 
+    @property
+    def epoch(self) -> int:
+        return self.router.epoch
+
     def add(self, packs: Iterable[Pack], every: int | None = None) -> Iterator[Result]:
         """Take the next packs. How they are grouped into calls changes no stream's results."""
+        self.router.every = every
         accepted: list[Pack] = []
         joined = 0
         for pack in packs:
             # In a backlog one pack may span more than the expiry, so its own streams are not idle.
             idle = sorted(self._advance_clock(pack.time).difference(pack.streams))
             if idle or joined > JOINED_BASKETS + JOINED_PER_STREAM * len(self._last_seen):
-                yield from self._mine(accepted, every)
+                yield from self._mine(accepted)
                 accepted, joined = [], 0
             if idle:
                 yield self._expire(idle)
-            taken, refused = self._admit(self._without_repeats(pack))
+            taken, refused = self._admit(self._marks.without_repeats(pack))
             accepted.append(taken)
             joined += len(taken)
             if refused:
                 yield Refused(refused)
-        yield from self._mine(accepted, every)
-
-    def _without_repeats(self, pack: Pack) -> Pack:
-        marks = np.array([self._marks.get(source, -1) for source in pack.sources], np.int64)
-        fresh = np.flatnonzero(pack.offsets > marks[pack.source_codes])
-        np.maximum.at(marks, pack.source_codes, pack.offsets)
-        self._marks.update(zip(pack.sources, marks.tolist(), strict=True))
-        return pack.take(fresh)
+        yield from self._mine(accepted)
 
     def _admit(self, pack: Pack) -> tuple[Pack, Pack | None]:
         """Split off the streams past the limit. Those that came first get the places."""
@@ -90,81 +80,54 @@ class Shard:
         admitted = np.zeros(len(pack.streams), np.bool_)
         for code in codes[first_rows.argsort()].tolist():
             stream = pack.streams[code]
-            if stream in self._last_seen or len(self._last_seen) < self.terms["max_streams"]:
+            if stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
                 self._last_seen[stream] = self._clock
                 admitted[code] = True
         if (rows := admitted[pack.stream_codes]).all():
             return pack, None
         return pack.take(np.flatnonzero(rows)), pack.take(np.flatnonzero(~rows))
 
-    def _mine(self, packs: list[Pack], every: int | None) -> Iterator[Result]:
-        for stream, batch in _by_stream([pack for pack in packs if pack]):
-            if (pipeline := self.pipelines.get(stream)) is None:
-                pipeline = Pipeline(self.mining, self._drift, stream=stream, epoch=self.epoch)
-                self.pipelines[stream] = pipeline
-            position, late = pipeline.position, pipeline.late
-            pipeline.every = every
-            yield from pipeline.add(batch)
-            self.baskets += pipeline.position - position
-            self.late += pipeline.late - late
-            if pipeline.position > position:
-                self.changed.add(stream)
+    def _mine(self, packs: list[Pack]) -> Iterator[Result]:
+        """All in one batch, since a call to a pipeline has a fixed cost."""
+        if not (packs := [pack for pack in packs if pack]):
+            return
+        index: dict[str, int] = {}
+        codes = []
+        for pack in packs:
+            recode = [index.setdefault(stream, len(index)) for stream in pack.streams]
+            codes.append(np.array(recode, np.int32)[pack.stream_codes])
+        baskets = Batch.join([pack.baskets for pack in packs])
+        yield from self.router.add(baskets, list(index), np.concatenate(codes))
 
     def _advance_clock(self, time: int) -> set[str]:
         """Give the streams that have been idle for too long; looked for a few times an expiry."""
         before, self._clock = self._clock, max(self._clock, time)
         if self._expiry is None:
             return set()
-        expiry = self._expiry / timedelta(milliseconds=1)
+        expiry = self._expiry / MILLISECOND
         if before * SWEEPS_PER_EXPIRY // expiry == self._clock * SWEEPS_PER_EXPIRY // expiry:
             return set()
         return {stream for stream, seen in self._last_seen.items() if self._clock - seen > expiry}
 
     def _expire(self, streams: list[str]) -> Expired:
+        self.router.remove(streams)
         for stream in streams:
-            del self.pipelines[stream], self._last_seen[stream]
-        self.changed.difference_update(streams)
-        self.epoch += 1
+            del self._last_seen[stream]
         return Expired(streams)
 
     def dump(self) -> State:
-        streams = {
-            stream: {
-                "epoch": pipeline.epoch,
-                "last_seen": self._last_seen[stream],
-                "pipeline": pipeline.dump(),
-            }
-            for stream, pipeline in self.pipelines.items()
-        }
-        shard = {"terms": self.terms, "epoch": self.epoch, "offset": self.offset}
-        return shard | {"marks": self._marks, "clock": self._clock, "streams": streams}
+        streams = self.router.dump()
+        for stream, stored in streams.items():
+            stored["last_seen"] = self._last_seen[stream]
+        shard = {"terms": self.settings, "epoch": self.epoch, "offset": self.offset}
+        return shard | self._marks.dump() | {"clock": self._clock, "streams": streams}
 
     @classmethod
-    def load(cls, state: State, new_terms: State | None = None) -> Self:
-        """Under new terms, every stream goes on in a new epoch."""
-        if new_terms:
-            shard = cls(new_terms, state["epoch"] + 1, state["offset"])
-        else:
-            shard = cls(state["terms"], state["epoch"], state["offset"])
-        shard._marks, shard._clock = dict(state["marks"]), state["clock"]
-        for stream, stored in state["streams"].items():
-            epoch = shard.epoch if new_terms else stored["epoch"]
-            shard._last_seen[stream] = stored["last_seen"]
-            shard.pipelines[stream] = Pipeline.load(
-                stored["pipeline"], shard.mining, shard._drift, stream=stream, epoch=epoch
-            )
-        shard.changed = {stream for stream, p in shard.pipelines.items() if p.position}
+    def load(cls, state: State, new_settings: State | None = None) -> Self:
+        """Under new settings, every stream goes on in a new epoch."""
+        epoch = state["epoch"] + bool(new_settings)
+        shard = cls(new_settings or state["terms"], epoch, state["offset"])
+        shard._marks, shard._clock = HighWaterMarks.load(state), state["clock"]
+        shard._last_seen = {name: stored["last_seen"] for name, stored in state["streams"].items()}
+        shard.router.load(state["streams"], new_epoch=bool(new_settings))
         return shard
-
-
-def _by_stream(packs: list[Pack]) -> Iterator[tuple[str, Batch]]:
-    """Each stream's baskets in one batch, since a call to a pipeline has a fixed cost."""
-    if not packs:
-        return
-    index: dict[str, int] = {}
-    codes = []
-    for pack in packs:
-        recode = [index.setdefault(stream, len(index)) for stream in pack.streams]
-        codes.append(np.array(recode, np.int32)[pack.stream_codes])
-    baskets = Batch.join([pack.baskets for pack in packs])
-    yield from by_stream(baskets, list(index), np.concatenate(codes))

@@ -8,7 +8,7 @@ from driftset.errors import InputError
 from driftset.kafka.publisher import Publisher
 from driftset.results import wire
 from driftset.results.messages import Snapshot
-from driftset.streaming.codec import MAX_RECORD_BYTES
+from driftset.streaming import codec
 from driftset.streaming.process import metrics
 
 
@@ -29,7 +29,7 @@ class SnapshotLog:
         stream, rank = snapshot.stream, (snapshot.epoch, snapshot.position)
         if self._latest.get(stream) == rank:
             return
-        for part, value in enumerate(wire.encode_parts(snapshot, MAX_RECORD_BYTES)):
+        for part, value in enumerate(wire.encode_parts(snapshot, codec.MAX_RECORD_BYTES)):
             key = wire.record_key(snapshot, part)
             self._publisher.send(self._topic, value, key, self._partition)
             self._parts[stream].add((*rank, part))

@@ -16,6 +16,8 @@ from driftset.streaming.topics.scan import scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
 BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude")
+FORMAT_KEY = f"origin/format-{codec.FORMAT}"
+"""Every release decodes the keys that start with `origin`, and stops at a newer format."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Origin:
 
 
 class Control:
-    """Holds an origin, and for its epoch a charter and the reader's cursor."""
+    """Holds the format, the origin, and for its epoch the fixed options and the input's cursor."""
 
     def __init__(self, connection: ConnectionSettings) -> None:
         self._connection = connection
@@ -66,7 +68,7 @@ class Control:
     def agree(self, config: Config, packs: list[Source]) -> None:
         """Refuse settings under which the stored baskets would mean something else.
 
-        The first worker writes the charter. Of two that start at once, the earlier record counts.
+        The first worker records its own. Of two that start at once, the earlier record counts.
         """
         options = dump_settings(config.input)
         mine = {name: options[name] for name in BASKET_OPTIONS} | {
@@ -78,14 +80,17 @@ class Control:
         if not any(key.startswith(prefix) for key in self._records):
             self._write(prefix + secrets.token_hex(8), mine)
             self.refresh()
-        charter = next(value for key, value in self._records.items() if key.startswith(prefix))
-        for name, stored in charter.items():
-            if mine[name] != stored:
+        fixed = next(value for key, value in self._records.items() if key.startswith(prefix))
+        for name in mine:
+            stored = fixed.get(name)  # an option that is newer than the state was unset
+            if (mine[name] or stored) and mine[name] != stored:
                 subject = f"the id of topic {packs[0].topic}" if name == "packs" else flag(name)
                 raise SettingsError(
                     f"{subject} was {_shown(stored)} when the state was built, "
                     f"and cannot become {_shown(mine[name])}: {WAY_OUT}"
                 )
+        if FORMAT_KEY not in self._records:
+            self._write(FORMAT_KEY, {})
 
     def _write(self, key: str, state: State) -> None:
         self._publisher.send(self._topic, codec.encode(state), key.encode())
