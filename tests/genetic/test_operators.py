@@ -41,12 +41,12 @@ def test_mutation_clears_any_one_bit(random):
     assert mutated == {(2, 5), (2, 7), (5, 7)}
 
 
-@pytest.mark.parametrize(("direction", "favourite"), [(1, 1), (-1, 0)])
-def test_the_best_of_three_wins_a_tournament(random, direction, favourite):
+@pytest.mark.parametrize(("fittest", "favourite"), [(True, 1), (False, 0)])
+def test_the_best_of_three_wins_a_tournament(random, fittest, favourite):
     pair = population.new_population(2, 2)
     pair.size[0], pair.members[:], pair.fitness[:] = 2, [0, 1], [5, 9]
     hold = plain(population.tournament)
-    wins = Counter(hold(pair, direction, random) for _ in range(2_000))
+    wins = Counter(hold(pair, fittest, random) for _ in range(2_000))
     assert wins[favourite] / 2_000 == pytest.approx(7 / 8, abs=0.03)
 
 
@@ -54,5 +54,5 @@ def test_the_best_of_three_wins_a_tournament(random, direction, favourite):
 def test_the_population_has_the_papers_size(items, members):
     names = list(map(str, range(items)))
     index = index_batch(Batch.of([names]), names, 2)
-    state = new_evolution(index, index, 2, 10, 0, GeneticSettings())
+    state = new_evolution(index, index, 2, 10, 10, 0, GeneticSettings())
     assert len(state.population.members) == members

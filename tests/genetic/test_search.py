@@ -13,11 +13,13 @@ from hypothesis import strategies as st
 from driftset import Pipeline, evolve
 from driftset.baskets.synthetic import quest_stream, replayed_stream
 from driftset.batch import Batch
+from driftset.bitsets import batch_index
 from driftset.errors import InputError, SettingsError
+from driftset.genetic import job as jobs
 from driftset.genetic import search
 from driftset.genetic.job import Job
 from driftset.genetic.search import least_count, run_job
-from driftset.mining.rules import batch_index
+from driftset.results import wire
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
@@ -194,6 +196,21 @@ def test_the_longest_baskets():
     wide = [str(item) for item in range(10_000)]
     result = evolve([wide, wide, wide[:5_000], ["other"]])
     assert [(len(i.items), i.count) for i in result.itemsets] == [(5_000, 3), (10_000, 2)]
+
+
+def test_long_itemsets_and_long_names_do_not_make_a_result_larger():
+    baskets = [[item.rjust(200, "x") for item in basket] for basket in dense(600, 20, 0.99)]
+    result = evolve(baskets, min_count=2)
+    assert result.stopped == "budget"
+    assert 30e6 < len(wire.encode(result)) < 40e6
+
+
+def test_a_job_keeps_the_latest_baskets_that_fit(monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_ITEMS", 7)
+    job = job_of([["x", "y"]] * 5 + [["a", "b"]] * 3, [["a", "b"]] * 7 + [["c", "d"]])
+    result = run_job(job, MiningSettings(), GeneticSettings())
+    assert (result.start, result.end, counts(result)) == (5, 8, {("a", "b"): 3})
+    assert result.itemsets[0].support_before == 2 / 3
 
 
 def test_values_are_cleaned_and_a_window_takes_the_last_baskets():

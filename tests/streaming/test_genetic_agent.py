@@ -39,6 +39,28 @@ def endless_search():
     genetic.run_job = run_job
 
 
+def small_queue():
+    genetic.MAX_WAITING_BYTES = 1
+
+
+def small_queue_and_endless_search():
+    small_queue()
+    endless_search()
+
+
+def test_jobs_that_do_not_fit_in_memory_wait_in_kafka_and_the_others_show_as_lag(app):
+    orders = [{"s": stream, "items": list(b)} for b in baskets_of(20) for stream in "abcdef"]
+    app.broker.produce(app.topic, orders)
+    app.start(role="miner", stream="s", window=20)
+    app.await_records("jobs", 6)
+    for patch, held in [(endless_search, 6), (small_queue_and_endless_search, 2)]:
+        worker = app.start(role="genetic", patch=patch)
+        wait_for(lambda w=worker, h=held: w.metric("driftset_lag_records") == h, "the lag")
+        assert worker.stop() == 0
+    app.start(role="genetic", patch=small_queue)
+    app.await_records("mining", 6)
+
+
 def test_a_long_search_holds_up_nothing_and_its_backlog_stays_bounded(app):
     options = {"window": 100, "detector": "items", "min_support": 0.5, "min_confidence": 0.9}
     worker = app.start(patch=endless_search, **options)

@@ -31,6 +31,7 @@ def run_all(queue):
         assert mining.min_count == 7
         done.append((job.stream, job.trigger, job.start))
         queue.finish()
+    assert queue.waiting_bytes == 0
     return done
 
 

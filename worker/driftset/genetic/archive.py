@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.bitsets.bits import mixed
 from driftset.jit import hot, macro
 
 _MIN_GENES = 8_000_000
@@ -26,7 +27,7 @@ class Archive(NamedTuple):
 
 
 def new_archive(capacity: int) -> Archive:
-    """Sized once and for all: memory that is never written costs nothing."""
+    """Allocated at full size, since pages that are never written take no memory."""
     return Archive(
         size=np.zeros(1, np.int64),
         offsets=np.zeros(capacity + 1, np.int64),
@@ -49,33 +50,25 @@ def has_room(archive: Archive, genes: int) -> bool:
 
 
 @hot
-def vacancy(archive: Archive, genes: Int32s) -> int:
-    """Where in the table a new individual belongs, or -1 if it is not new."""
-    code = 0
+def free_slot(archive: Archive, genes: Int32s) -> int:
+    """Where in the hash table a new individual belongs, or -1 if it is not new."""
+    code, mask = 0, len(archive.table) - 1
     for gene in genes:
-        code = (code + int(gene) + 1) * 1_540_483_477 & 0xFFFF_FFFF
-        code ^= code >> 15
-    mask = len(archive.table) - 1
+        code = mixed(code, gene)
     while archive.table[code & mask]:
-        if _alike(genes, genes_of(archive, archive.table[code & mask] - 1)):
+        others = genes_of(archive, archive.table[code & mask] - 1)
+        same = 0
+        while same < len(genes) == len(others) and genes[same] == others[same]:
+            same += 1
+        if same == len(genes):
             return -1
         code += 1
     return code & mask
 
 
 @hot
-def _alike(genes: Int32s, others: Int32s) -> bool:
-    if len(genes) != len(others):
-        return False
-    spot = 0
-    while spot < len(genes) and genes[spot] == others[spot]:
-        spot += 1
-    return spot == len(genes)
-
-
-@hot
-def store(archive: Archive, place: int, genes: Int32s, count: int, count_before: int) -> int:
-    """Keep a new individual at its vacancy, and return its number."""
+def store(archive: Archive, slot: int, genes: Int32s, count: int, count_before: int) -> int:
+    """Keep a new individual in its free slot, and return its number."""
     individual = int(archive.size[0])
     start = archive.offsets[individual]
     for spot in range(len(genes)):
@@ -83,6 +76,6 @@ def store(archive: Archive, place: int, genes: Int32s, count: int, count_before:
     archive.offsets[individual + 1] = start + len(genes)
     archive.counts[individual] = count
     archive.counts_before[individual] = count_before
-    archive.table[place] = individual + 1
+    archive.table[slot] = individual + 1
     archive.size[0] += 1
     return individual

@@ -1,8 +1,8 @@
 """The matings of Bagui and Stanley's genetic algorithm (J Big Data 7:54, 2020).
 
-Theirs seeks the fittest itemset and hopes to meet the rest. Here the population is the working
-edge of an archive. A mother mates until she bears a duplicate; then she is mutated in every
-promising way, and retires. The search has converged when everyone has.
+The paper's algorithm seeks the fittest itemset, and finds others only on the way. To find nearly
+all, this one keeps every individual in an archive. A parent mates until its child is a duplicate;
+then it is mutated with each promising gene, and retires. The search has converged when all have.
 """
 
 from typing import NamedTuple
@@ -11,25 +11,18 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.batch_index import BatchIndex, items_of, narrow_cover
-from driftset.genetic.archive import Archive, genes_of, has_room, new_archive, store, vacancy
+from driftset.genetic.archive import Archive, free_slot, genes_of, has_room, new_archive, store
 from driftset.genetic.chance import below, happens, new_random
-from driftset.genetic.fitness import closure, viable_cover
+from driftset.genetic.fitness import closure, frequent_cover
 from driftset.genetic.operators import cross_over, lose_gene, promising_genes
-from driftset.genetic.population import (
-    FITTEST,
-    Population,
-    enter,
-    new_population,
-    retire,
-    tournament,
-)
+from driftset.genetic.population import Population, enter, new_population, retire, tournament
 from driftset.jit import hot, kernel
 from driftset.settings.genetic import GeneticSettings
 
 # Why `breed` returned.
 PAUSED, CONVERGED, EXHAUSTED = range(3)
 
-# The cells of `Evolution.tally`.
+# The cells of `Evolution.counters`.
 GENERATIONS, _MATINGS, _SEEDS, _EVALUATIONS = range(4)
 
 _READS_PER_EVALUATION = 500
@@ -41,18 +34,20 @@ class Evolution(NamedTuple):
     archive: Archive
     population: Population
     min_count: int
+    budget: int
+    """The most evaluations."""
     crossover: float
     mutation: float
     random: Int64s
-    tally: Int64s
-    # Room to work in, each as long as a bit string.
+    counters: Int64s
+    # Scratch arrays, each as long as a bit string.
     child: Int32s
     repaired: Int32s
     """The closure of the individual that was evaluated last."""
     hits: Int32s
     """By gene, how often a sample of baskets shows it."""
     implied: Int32s
-    """By gene, the highest count at which it has come along with another mutation."""
+    """By gene, the highest count of a mutant whose closure holds it."""
 
 
 def new_evolution(
@@ -60,6 +55,7 @@ def new_evolution(
     before: BatchIndex,
     min_count: int,
     capacity: int,
+    budget: int,
     seed: int,
     settings: GeneticSettings,
 ) -> Evolution:
@@ -70,10 +66,11 @@ def new_evolution(
         archive=new_archive(capacity),
         population=new_population(min(2 ** (bits - 1), settings.population), capacity),
         min_count=min_count,
+        budget=budget,
         crossover=float(settings.crossover),
         mutation=float(settings.mutation),
         random=new_random(seed),
-        tally=np.zeros(4, np.int64),
+        counters=np.zeros(4, np.int64),
         child=np.zeros(bits, np.int32),
         repaired=np.zeros(bits, np.int32),
         hits=np.zeros(bits, np.int32),
@@ -84,21 +81,21 @@ def new_evolution(
 @kernel
 def breed(state: Evolution, evaluations: int, generations: int) -> int:
     """Go on until this many evaluations have been spent in all, unless the search ends first."""
-    tally, population = state.tally, state.population
+    counters, population = state.counters, state.population
     seeds = len(population.members) + len(state.child)
-    while tally[GENERATIONS] < generations and has_room(state.archive, len(state.child)):
-        if tally[_SEEDS] == seeds and population.size[0] == 0:
+    while counters[GENERATIONS] < generations and _can_go_on(state):
+        if counters[_SEEDS] == seeds and population.size[0] == 0:
             return CONVERGED
         if _spent(state) >= evaluations:
             return PAUSED
 
-        if tally[_SEEDS] < seeds:
+        if counters[_SEEDS] < seeds:
             place, size = -1, _seed(state)
         else:
-            place = tournament(population, FITTEST, state.random)
+            place = tournament(population, True, state.random)
             size = _mate(state, place)
 
-        cover, count = viable_cover(state.searched, state.child[:size], state.min_count)
+        cover, count = frequent_cover(state.searched, state.child[:size], state.min_count)
         archived = state.archive.size[0]
         _admit(state, cover, count, state.child[:1])
         if place >= 0 and state.archive.size[0] == archived:
@@ -109,18 +106,23 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
 
 
 @hot
+def _can_go_on(state: Evolution) -> bool:
+    return _spent(state) < state.budget and has_room(state.archive, len(state.child))
+
+
+@hot
 def _spent(state: Evolution) -> int:
-    """Evaluations so far. Long baskets and large windows make them dear, and count on top."""
+    """Evaluations so far. Reads count on top, so that the budget bounds time on any data."""
     reads = state.searched.reads[0] + state.before.reads[0]
-    return int(state.tally[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
+    return int(state.counters[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
 
 
 @hot
 def _seed(state: Evolution) -> int:
     """Real baskets, then each gene alone. Random bits would almost never be frequent."""
     searched = state.searched
-    seeded = state.tally[_SEEDS] - len(state.population.members)
-    state.tally[_SEEDS] += 1
+    seeded = state.counters[_SEEDS] - len(state.population.members)
+    state.counters[_SEEDS] += 1
     if seeded >= 0:
         state.child[0] = len(state.child) - 1 - seeded
         return 1
@@ -134,14 +136,14 @@ def _seed(state: Evolution) -> int:
 
 @hot
 def _mate(state: Evolution, place: int) -> int:
-    population, random, tally = state.population, state.random, state.tally
-    tally[_MATINGS] += 1
-    if tally[_MATINGS] >= population.size[0]:
-        tally[GENERATIONS], tally[_MATINGS] = tally[GENERATIONS] + 1, 0
+    population, random, counters = state.population, state.random, state.counters
+    counters[_MATINGS] += 1
+    if counters[_MATINGS] >= population.size[0]:
+        counters[GENERATIONS], counters[_MATINGS] = counters[GENERATIONS] + 1, 0
 
     mother = father = population.members[place]
     if happens(random, state.crossover):
-        father = population.members[tournament(population, FITTEST, random)]
+        father = population.members[tournament(population, True, random)]
     state.child[0] = genes_of(state.archive, mother)[0]  # should none be inherited
     size = cross_over(state.archive, mother, father, random, state.child)
     if size > 1 and happens(random, state.mutation):
@@ -152,18 +154,18 @@ def _mate(state: Evolution, place: int) -> int:
 @hot
 def _mutate_fully(state: Evolution, parent: int) -> None:
     """Give the parent each promising gene in turn."""
-    searched, archive, implied = state.searched, state.archive, state.implied
-    own = genes_of(archive, parent)
-    cover, count = viable_cover(searched, own, state.min_count)
+    searched, implied = state.searched, state.implied
+    own = genes_of(state.archive, parent)
+    cover, count = frequent_cover(searched, own, state.min_count)
     size = promising_genes(searched, cover, state.min_count, state.random, state.hits, state.child)
 
-    # A gene that came along with another, at the count that it gives itself, gives nothing new.
+    # A gene that is in an earlier mutant's closure, with the same count, gives that mutant again.
     for gene in state.child[:size]:
         implied[gene] = 0
     for gene in own:
         implied[gene] = count
     for gene in state.child[:size]:
-        if implied[gene] < count and has_room(archive, len(state.child)):
+        if implied[gene] < count and _can_go_on(state):
             narrowed = narrow_cover(searched, cover, 1 - cover, gene)
             if narrowed >= state.min_count and narrowed != implied[gene]:
                 length = _admit(state, 1 - cover, narrowed, own)
@@ -174,12 +176,12 @@ def _mutate_fully(state: Evolution, parent: int) -> None:
 @hot
 def _admit(state: Evolution, cover: int, count: int, known: Int32s) -> int:
     """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
-    state.tally[_EVALUATIONS] += 1
+    state.counters[_EVALUATIONS] += 1
     genes = state.repaired[: closure(state.searched, cover, count, known, state.repaired)]
-    place = vacancy(state.archive, genes)
-    if place >= 0:
-        before = viable_cover(state.before, genes, 0)[1]
-        individual = store(state.archive, place, genes, count, before)
+    slot = free_slot(state.archive, genes)
+    if slot >= 0:
+        before = frequent_cover(state.before, genes, 0)[1]
+        individual = store(state.archive, slot, genes, count, before)
         baskets, baskets_before = len(state.searched.offsets) - 1, len(state.before.offsets) - 1
         # The support, or how far it has moved, scaled to a whole number.
         fitness = abs(count * baskets_before - before * baskets) if baskets_before else count

@@ -20,7 +20,7 @@ _BASKETS_COMPARED = 4
 
 
 @hot
-def viable_cover(index: BatchIndex, genes: Int32s, min_count: int) -> tuple[int, int]:
+def frequent_cover(index: BatchIndex, genes: Int32s, min_count: int) -> tuple[int, int]:
     """The cover and the count of the genes, passing over any that would make them infrequent."""
     cover, count = 0, start_cover(index, 0, genes[0])
     for gene in genes[1:]:
@@ -66,5 +66,7 @@ def _short_basket(index: BatchIndex, cover: int) -> int:
 def count_each(index: BatchIndex, genes: Int32s, offsets: Int64s) -> Int64s:
     counts = np.empty(len(offsets) - 1, np.int64)
     for itemset in range(len(counts)):
-        counts[itemset] = viable_cover(index, genes[offsets[itemset] : offsets[itemset + 1]], 0)[1]
+        counts[itemset] = frequent_cover(index, genes[offsets[itemset] : offsets[itemset + 1]], 0)[
+            1
+        ]
     return counts

@@ -1,10 +1,14 @@
-"""A self-contained order for one genetic search."""
+"""All that one genetic search needs, so that it can run in another process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from driftset.batch import Batch, State
+from driftset.results.itemsets import Items
 from driftset.results.messages import Trigger
+
+MAX_ITEMS = 4_000_000
+"""In all the baskets on one side of a job. A search takes about 40 bytes for each."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,17 @@ class Job:
     baskets: Batch
     before: Batch | None
     """Baskets from before the change, to compare with."""
+    suspects: tuple[Items, ...] = ()
+    """Itemsets that the detector saw change."""
 
     @property
     def end(self) -> int:
         return self.start + len(self.baskets)
+
+    def bounded(self) -> Self:
+        """The job with the latest baskets of each side that fit `MAX_ITEMS`."""
+        baskets, before = _latest(self.baskets), self.before and _latest(self.before)
+        return replace(self, start=self.end - len(baskets), baskets=baskets, before=before)
 
     def dump(self) -> State:
         before = self.before.dump() if self.before else None
@@ -31,5 +42,10 @@ class Job:
     @classmethod
     def load(cls, state: State) -> Self:
         before = Batch.load(state["before"]) if state["before"] else None
-        batches: State = {"baskets": Batch.load(state["baskets"]), "before": before}
-        return cls(**state | batches)
+        job = cls(**state)
+        suspects = tuple(map(tuple, job.suspects))
+        return replace(job, baskets=Batch.load(state["baskets"]), before=before, suspects=suspects)
+
+
+def _latest(batch: Batch) -> Batch:
+    return batch.slice(int(batch.offsets.searchsorted(len(batch.codes) - MAX_ITEMS)), len(batch))

@@ -8,8 +8,8 @@ from driftset.genetic.archive import Archive, genes_of
 from driftset.genetic.chance import below
 from driftset.jit import hot, popcount
 
-# A gene that is just frequent enough shows this often in a sample, and is tried from that share
-# of it on. So one parent overlooks it once in a hundred times, and an itemset has several.
+# The sample is sized so that a barely frequent gene is expected 32 times, and 60% of that gets it
+# tried. One parent in a hundred then misses it, and an itemset has several parents.
 _EXPECTED_HITS = 32
 _TRIED_FROM = 0.6
 
@@ -61,7 +61,7 @@ def promising_genes(
                     genes[seen] = gene
                     seen += 1
                 hits[gene] += 1
-            # Even steps could keep time with baskets that repeat.
+            # A fixed stride could fall in step with baskets that repeat.
             skip = below(random, 2 * stride - 1)
         skip -= popcount(word)
 

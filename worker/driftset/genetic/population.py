@@ -11,7 +11,6 @@ from driftset.arrays import Int32s, Int64s
 from driftset.genetic.chance import below
 from driftset.jit import hot
 
-FITTEST, LEAST_FIT = 1, -1
 _TOURNAMENT = 3
 
 
@@ -37,12 +36,12 @@ def new_population(members: int, individuals: int) -> Population:
 
 
 @hot
-def tournament(population: Population, direction: int, random: Int64s) -> int:
-    """The place of the `FITTEST` of three members, or of the `LEAST_FIT`."""
+def tournament(population: Population, fittest: bool, random: Int64s) -> int:
+    """The place of the fittest of three members, or else of the least fit."""
     winner, best = -1, 0
     for _ in range(_TOURNAMENT):
         place = below(random, population.size[0])
-        fitness = direction * population.fitness[population.members[place]]
+        fitness = (1 if fittest else -1) * population.fitness[population.members[place]]
         if winner < 0 or fitness > best:
             winner, best = place, fitness
     return winner
@@ -56,7 +55,7 @@ def enter(population: Population, individual: int, random: Int64s) -> None:
         members[population.size[0]] = individual
         population.size[0] += 1
         return
-    place = tournament(population, LEAST_FIT, random)
+    place = tournament(population, False, random)
     if fitness[individual] > fitness[members[place]]:
         members[place], individual = individual, members[place]
     population.queue[population.queue_ends[1] % len(population.queue)] = individual
@@ -65,7 +64,7 @@ def enter(population: Population, individual: int, random: Int64s) -> None:
 
 @hot
 def retire(population: Population, place: int) -> None:
-    """A member leaves for good, to whoever has waited longest."""
+    """A member leaves for good. Whoever has waited longest takes its place."""
     left, joined = population.queue_ends[0], population.queue_ends[1]
     if left < joined:
         population.members[place] = population.queue[left % len(population.queue)]

@@ -13,6 +13,9 @@ from driftset.results.messages import MinedItemset
 from driftset.results.rules import Rule, Rules
 from driftset.settings.mining import MiningSettings
 
+_BYTES_PER_ITEMSET = 400
+"""What a result may take for each of `--max-itemsets`, however long the itemsets and names are."""
+
 
 class Report:
     """The individuals of two or more genes, the fittest first, as many as a result holds."""
@@ -21,19 +24,27 @@ class Report:
         self._state, self._names, self._settings = state, names, settings
         self._baskets = len(state.searched.offsets) - 1
         archive = state.archive
-        self._found = Batch(names, archive.genes, archive.offsets[: archive.size[0] + 1])
+        self._found = Batch(names, archive.genes, archive.offsets).slice(0, archive.size[0])
         rows = np.flatnonzero(self._found.lengths > 1)
         merits = archive.counts_before, archive.counts, state.population.fitness
         ranked = rows[np.lexsort([-merit[rows] for merit in merits])]
-        self._kept = ranked[: settings.max_itemsets]
+        room = _BYTES_PER_ITEMSET * max(settings.max_itemsets, MiningSettings().max_itemsets)
+        self._kept = self._fitting(ranked[: settings.max_itemsets], room)
         self.cut = len(self._kept) < len(ranked)
+
+    def _fitting(self, rows: Int64s, room: int) -> Int64s:
+        """The first rows that take about `room` bytes, in JSON and in memory."""
+        item_bytes = np.array([len(name.encode(errors="replace")) + 12 for name in self._names])
+        found = self._found
+        sizes = np.add.reduceat(item_bytes.astype(np.int32)[found.codes], found.offsets[:-1])
+        return rows[(sizes[rows] + 80).cumsum() <= room]
 
     def itemsets(self) -> list[MinedItemset]:
         archive, baskets_before = self._state.archive, len(self._state.before.offsets) - 1
         counts, before = archive.counts[self._kept], archive.counts_before[self._kept]
-        # Itemsets with the same two counts make one grade, and stand by their names within it.
-        new_grade = (np.diff(counts, prepend=0) != 0) | (np.diff(before, prepend=0) != 0)
-        by_name = self._named(self._kept, -new_grade.cumsum())
+        # Itemsets with the same two counts tie, and are sorted by name.
+        new_rank = (np.diff(counts, prepend=0) != 0) | (np.diff(before, prepend=0) != 0)
+        by_name = self._named(self._kept, -new_rank.cumsum())
         return [
             MinedItemset(
                 items,

@@ -54,7 +54,7 @@ def search_window(
     job = Job(
         stream, 1, "filled", None, start, miner.baskets(), before.baskets() if before else None
     )
-    result = run_job(job, miner.settings, genetic)
+    result = _search(job, miner.settings, genetic, lambda: False)
     assert result is not None  # nothing cancels it
     return result
 
@@ -66,6 +66,12 @@ def run_job(
     cancelled: Callable[[], bool] = lambda: False,
 ) -> Mining | None:
     """The same job always gives the same result. None if it was cancelled."""
+    return _search(job.bounded(), mining, genetic, cancelled)
+
+
+def _search(
+    job: Job, mining: MiningSettings, genetic: GeneticSettings, cancelled: Callable[[], bool]
+) -> Mining | None:
     min_count = least_count(job, mining)
     seed = genetic.seed
     if seed is None:
@@ -93,18 +99,18 @@ def run_job(
     # Room for more than a result holds, so that the search has a choice of the most changed.
     capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
     capacity = min(capacity, 2 ** len(names))
-    state = new_evolution(searched, before, min_count, capacity, seed, genetic)
+    state = new_evolution(searched, before, min_count, capacity, budget, seed, genetic)
     outcome, spent = PAUSED, 0
-    while outcome == PAUSED and spent < budget:
+    while outcome == PAUSED:
         if cancelled():
             return None
-        spent = min(spent + _EVALUATIONS_PER_CHECK, budget)
+        spent += _EVALUATIONS_PER_CHECK
         outcome = breed(state, spent, genetic.generations or budget)
 
     report = Report(state, names, mining)
     return replace(
         result,
-        generations=int(state.tally[GENERATIONS]),
+        generations=int(state.counters[GENERATIONS]),
         stopped="converged" if outcome == CONVERGED and not report.cut else "budget",
         itemsets=report.itemsets(),
         rules=report.rules() if mining.rules else Rules(),
@@ -112,7 +118,7 @@ def run_job(
 
 
 def _budget(job: Job, genetic: GeneticSettings) -> int:
-    """A search at a drift is a first look. Its few baskets hold a great many chance itemsets."""
+    """A search at a drift is kept short: its few baskets hold a great many chance itemsets."""
     if job.trigger == "drift" and "evaluations" not in genetic.model_fields_set:
         return min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
     return genetic.evaluations

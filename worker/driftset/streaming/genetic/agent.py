@@ -16,12 +16,13 @@ from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Origin
 
 TICK = 0.1  # seconds
+MAX_WAITING_BYTES = 32_000_000  # further jobs wait in Kafka
 
 log = logging.getLogger(__name__)
 
 
 class GeneticAgent(GroupAgent):
-    """The agent only files the jobs, so it sees at once which are superseded. A thread mines."""
+    """The agent queues the jobs, so it sees which are superseded. A thread runs the searches."""
 
     name = "genetic agent"
 
@@ -38,13 +39,22 @@ class GeneticAgent(GroupAgent):
     async def _agent(self, chunks: Any) -> None:
         async for event in chunks.events():
             record = event.message
-            if not self.ready:
+            if not self.ready or record.generation_id != self._app.consumer_generation_id:
                 continue
             try:
                 queue = self._queues[record.partition]
                 queue.add(record.offset, record.timestamp, record.key, record.value)
             except ValueError as error:
                 log.error("passing over a record in the job topic: %s", error)
+            self._report_lag()
+            while self.ready and self._waiting_bytes() > MAX_WAITING_BYTES:
+                await asyncio.sleep(TICK)  # the wait holds back the fetcher
+
+    def _waiting_bytes(self) -> int:
+        return sum(queue.waiting_bytes for queue in self._queues.values())
+
+    def _report_lag(self) -> None:
+        metrics.LAG.labels("genetic").set(sum(map(len, self._queues.values())))
 
     async def _resume(self) -> None:
         app, generation = self._app, self._app.rebalancing_count
@@ -74,7 +84,7 @@ class GeneticAgent(GroupAgent):
                         queue.finish()
             if self._owns_partitions:
                 self._beat()
-                metrics.LAG.labels("genetic").set(sum(map(len, self._queues.values())))
+                self._report_lag()
                 offsets = {number: queue.done_below() for number, queue in self._queues.items()}
                 await self._commit_if_moved(offsets)
             if not busy:

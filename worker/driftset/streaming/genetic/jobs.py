@@ -37,7 +37,8 @@ class Label(NamedTuple):
 
 
 def job_records(job: Job, mining: MiningSettings) -> Iterator[tuple[bytes, bytes]]:
-    chunks = codec.chunks_of(codec.encode({"job": job.dump(), "settings": dump_settings(mining)}))
+    state = {"job": job.bounded().dump(), "settings": dump_settings(mining)}
+    chunks = codec.chunks_of(codec.encode(state))
     token = secrets.token_hex(4)
     for index, chunk in enumerate(chunks):
         label = Label(job.stream, job.trigger, job.epoch, job.end, token, index, len(chunks))
@@ -67,10 +68,13 @@ class JobQueue:
         self._waiting: dict[tuple[str, str], PendingJob] = {}
         self._running: PendingJob | None = None
         self.next_offset = start
+        self.waiting_bytes = 0
+        """Of the jobs that are whole."""
         self._time = 0.0
 
     def __len__(self) -> int:
-        return sum(pending.value is not None for pending in self._waiting.values())
+        """The jobs that are not finished."""
+        return len(self._waiting) + bool(self._running)
 
     def add(self, offset: int, time: float, key: bytes | None, chunk: bytes | None) -> None:
         """Raises ValueError for a record that is no job's, and goes on behind it."""
@@ -82,6 +86,7 @@ class JobQueue:
             return
         pending = self._waiting.get(label.slot)
         if pending is None or label.rank > pending.label.rank:
+            self.waiting_bytes -= len((pending and pending.value) or b"")
             # Should its writer die halfway, the next owner of the stream sends it again.
             pending = self._waiting[label.slot] = PendingJob(label, offset, time)
         if label.rank == pending.label.rank and pending.value is None:
@@ -90,12 +95,14 @@ class JobQueue:
             if len(copy) == label.chunks:
                 pending.value = b"".join(copy[index] for index in sorted(copy))
                 pending.copies.clear()
+                self.waiting_bytes += len(pending.value)
 
     def start(self) -> PendingJob | None:
         """The whole job that has waited longest. It is no longer superseded, or none might end."""
         for slot, pending in self._waiting.items():
             if pending.value is not None:
                 self._running = self._waiting.pop(slot)
+                self.waiting_bytes -= len(pending.value)
                 return pending
         return None
 
