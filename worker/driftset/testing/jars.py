@@ -1,4 +1,4 @@
-"""Apache Kafka's jars, fetched once by Maven."""
+"""The jars of Apache Kafka and its tools, fetched once by Maven."""
 
 import os
 import re
@@ -12,33 +12,30 @@ from pathlib import Path
 from driftset.testing.support import UnavailableError
 
 KAFKA_VERSION = "4.1.1"
+LOGGER = "org.slf4j:slf4j-simple:1.7.36"
 LEAST_JAVA = 17
 
 _COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
-_POM = f"""<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>driftset</groupId><artifactId>test-broker</artifactId><version>1</version>
-  <dependencies>
-    <dependency>
-      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
-      <version>{KAFKA_VERSION}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
-    </dependency>
-  </dependencies>
-</project>
-"""
+_POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>driftset</groupId><artifactId>test-jars</artifactId><version>1</version>
+<dependencies>{}</dependencies></project>"""
+_DEPENDENCY = """<dependency>
+<groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"""
+
+
+def kafka_classpath() -> str:
+    broker = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}"
+    return str(maven_jars(f"kafka-{KAFKA_VERSION}", broker, LOGGER) / "*")
 
 
 @cache
-def kafka_classpath() -> str:
+def maven_jars(name: str, *artifacts: str) -> Path:
+    """A cached folder of these `GROUP:ARTIFACT:VERSION` and all that they depend on."""
     _check_java()
-    caches = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = caches / "driftset" / f"kafka-{KAFKA_VERSION}"
+    folder = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache", "driftset", name)
     if not folder.is_dir():
-        _fetch(folder)
-    return str(folder / "*")
+        _fetch(folder, _POM.format("".join(_DEPENDENCY.format(*a.split(":")) for a in artifacts)))
+    return folder
 
 
 def _check_java() -> None:
@@ -50,14 +47,14 @@ def _check_java() -> None:
         raise UnavailableError(f"Kafka {KAFKA_VERSION} needs Java {LEAST_JAVA} or later")
 
 
-def _fetch(folder: Path) -> None:
+def _fetch(folder: Path, pom: str) -> None:
     """The folder appears whole or not at all, so that test processes may race for it."""
     maven = shutil.which("mvn")
     if not maven:
         raise UnavailableError("Maven is not installed")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        Path(scratch, "pom.xml").write_text(_POM)
+        Path(scratch, "pom.xml").write_text(pom)
         command = [maven, "--batch-mode", "--quiet", _COPY_DEPENDENCIES, "-DoutputDirectory=jars"]
         run = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
         if run.returncode == 0:
@@ -65,4 +62,4 @@ def _fetch(folder: Path) -> None:
                 Path(scratch, "jars").rename(folder)
     if not folder.is_dir():
         reason = (run.stdout + run.stderr).strip().partition("\n")[0]
-        raise UnavailableError(f"Maven could not fetch Kafka {KAFKA_VERSION}: {reason}")
+        raise UnavailableError(f"Maven could not fetch {folder.name}: {reason}")
