@@ -6,13 +6,23 @@ from http.client import HTTPConnection
 import orjson
 
 from driftset.testing.cluster import QUICK_START
-from driftset.testing.jars import KAFKA_VERSION, LOGGER, maven_jars
+from driftset.testing.jars import LOGGER, maven_jars
 from driftset.testing.process import Process
 from driftset.testing.support import free_port
 from tests.services.postgres import USER
 
+VERSION = "4.2.0"  # the first whose JsonConverter takes a schema from its settings
 JSON = "org.apache.kafka.connect.json.JsonConverter"
-PLUGINS = {"postgres": "3.6.1.Final", "jdbc": "3.2.0.Final"}
+PLUGINS = {
+    "debezium-postgres-3.6.1": ["io.debezium:debezium-connector-postgres:3.6.1.Final"],
+    "debezium-jdbc-3.2.0": [
+        "io.debezium:debezium-connector-jdbc:3.2.0.Final",
+        # Or its Jackson would load Connect's copies of these, which belong to another Jackson.
+        "com.fasterxml.jackson.datatype:jackson-datatype-jdk8:2.16.2",
+        "com.fasterxml.jackson.module:jackson-module-blackbird:2.16.2",
+        "com.fasterxml.jackson.module:jackson-module-jakarta-xmlbind-annotations:2.16.2",
+    ],
+}
 
 
 class Connect(Process):
@@ -20,13 +30,12 @@ class Connect(Process):
 
     def __init__(self, broker, folder):
         self.port = free_port()
-        runtime = f"org.apache.kafka:connect-runtime:{KAFKA_VERSION}"
-        jars = maven_jars(f"connect-{KAFKA_VERSION}", LOGGER, runtime)
+        runtime = f"org.apache.kafka:connect-runtime:{VERSION}"
+        jars = maven_jars(f"connect-{VERSION}", LOGGER, runtime)
         plugins = folder / "plugins"
         plugins.mkdir()
-        for name, version in PLUGINS.items():
-            artifact = f"io.debezium:debezium-connector-{name}:{version}"
-            (plugins / name).symlink_to(maven_jars(f"debezium-{name}-{version}", artifact))
+        for name, artifacts in PLUGINS.items():
+            (plugins / name).symlink_to(maven_jars(name, *artifacts))
         properties = {
             "bootstrap.servers": broker.address,
             "listeners": f"http://127.0.0.1:{self.port}",
