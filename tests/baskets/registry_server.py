@@ -16,6 +16,8 @@ class RegistryServer(ThreadingHTTPServer):
         self.failure: int | str | None = None
         """An HTTP status with which to answer everything, or "hang up"."""
         self.authorization: str | None = None
+        self.serializes = True
+        """False for a registry that gives Protobuf only as text."""
 
     def __enter__(self) -> Self:
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -61,7 +63,9 @@ class _Handler(BaseHTTPRequestHandler):
         elif page is None:
             code = 40403 if path.startswith("/schemas") else 40401
             status, page = 404, {"error_code": code, "message": "Not found"}
-        elif page.get("schemaType") == "PROTOBUF" and "format=serialized" not in query:
+        elif page.get("schemaType") == "PROTOBUF" and not (
+            registry.serializes and "format=serialized" in query
+        ):
             page = page | {"schema": 'syntax = "proto3";'}
         self.send_response(status)
         self.end_headers()

@@ -20,6 +20,7 @@ from tests.baskets.registry_server import RegistryServer
 
 NOON = datetime(2026, 3, 14, 12, tzinfo=UTC)
 ORDER = {"store_id": 0, "at": NOON, "lines": [{"sku": "tea"}, {"sku": "rye"}]}
+PRICE = {"type": "bytes", "logicalType": "decimal", "precision": 4, "scale": 2}
 
 every_kind = pytest.mark.parametrize("kind", WRITERS)
 
@@ -92,12 +93,57 @@ def test_damaged_records_are_rejected_one_by_one(registry, kind):
 
 
 @pytest.mark.parametrize("kind", ["AVRO", "PROTOBUF"])
-def test_a_schema_that_cannot_be_parsed_rejects_only_its_records(registry, kind):
-    good = WRITERS["Avro"](registry)(ORDER)
-    bad = registry.register(kind, {"type": "Unknown"}, "other") + b"\0\0"
-    decoded = decoder(registry).decode([bad, good])
-    assert decoded.rows.tolist() == [1]
-    assert "cannot be read with schema" in decoded.rejected[0][1]
+def test_a_schema_that_cannot_be_parsed_is_waited_for(registry, kind):
+    record = registry.register(kind, '"Unknown"', "other") + b"\0\0"
+    with pytest.raises(RegistryUnavailable, match="schema 1 in the registry cannot be parsed"):
+        decoder(registry).decode([record])
+
+
+def test_protobuf_as_text_is_waited_out(registry):
+    order, reading = WRITERS["Protobuf"](registry)(ORDER), decoder(registry)
+    registry.serializes = False
+    with pytest.raises(RegistryUnavailable, match=r"as \.proto text"):
+        reading.decode([order])
+    registry.serializes = True
+    assert list(reading.decode([order]).baskets) == [("tea", "rye")]
+
+
+@pytest.mark.parametrize(
+    ("field", "encoding", "value"),
+    [
+        ({"type": "string", "default": None}, "string", "a"),
+        ({"type": ["null", "int"], "default": "none"}, ["null", "int"], 1),
+        ({"type": {"type": "enum", "name": "E", "symbols": ["A"], "default": "B"}}, "int", 0),
+        ({"type": {"type": "bytes", "logicalType": "decimal"}}, "bytes", b"1"),
+        ({"type": PRICE | {"scale": 9}}, "bytes", b"1"),
+        ({"type": PRICE | {"precision": "4"}}, "bytes", b"1"),
+        ({"type": {"type": "string", "logicalType": "uuid"}}, "string", "none"),
+        ({"type": {"type": "long", "logicalType": "timestamp-millis"}}, "long", 2**63 - 1),
+        ({"type": {"type": "long", "logicalType": "timestamp-micros"}}, "long", -(2**62)),
+        ({"type": {"type": "int", "logicalType": "date"}}, "int", 2**31 - 1),
+        ({"type": {"type": "int", "logicalType": "time-millis"}}, "int", 86_400_000),
+    ],
+)
+def test_an_odd_avro_field_spoils_no_record(registry, field, encoding, value):
+    fields = [{"name": "odd", **field}, {"name": "sku", "type": "string"}]
+    header = registry.register("AVRO", {"type": "record", "name": "Sale", "fields": fields})
+    record = header + avro(encoding, value) + avro("string", "tea")
+    decoded = decoder(registry, items="sku", stream=None, time=None).decode([record])
+    assert (list(decoded.baskets), decoded.rejected) == ([("tea",)], [])
+
+
+def test_avro_references_may_share_a_reference(registry):
+    def record(name, /, **kinds):
+        fields = [{"name": field, "type": kind} for field, kind in kinds.items()]
+        return {"type": "record", "name": name, "namespace": "shop", "fields": fields}
+
+    registry.register("AVRO", record("Sku", name="string"), "Sku")
+    for name in ("Left", "Right"):
+        registry.register("AVRO", record(name, sku="Sku"), name, ["Sku"])
+    header = registry.register("AVRO", ["shop.Left", "shop.Right"], references=["Left", "Right"])
+    records = [header + avro("int", branch) + avro("string", "tea") for branch in (0, 1)]
+    decoded = decoder(registry, items="sku.name", stream=None, time=None).decode(records)
+    assert list(decoded.baskets) == [("tea",)] * 2
 
 
 def test_a_wrong_path_names_the_fields_of_the_schema(registry):
@@ -112,9 +158,9 @@ def test_a_framed_key_names_the_stream(registry):
     ).streams == ["north"]
 
 
-def test_the_password_is_sent(registry):
-    registry.authorization = "Basic " + base64.b64encode(b"user:secret").decode()
-    reading = decoder(registry, schema_registry_auth="user:secret")
+def test_the_password_is_sent_with_any_colon_in_it(registry):
+    registry.authorization = "Basic " + base64.b64encode(b"user:se:cret").decode()
+    reading = decoder(registry, schema_registry_auth="user:se:cret")
     assert len(reading.decode([WRITERS["Avro"](registry)(ORDER)]).baskets) == 1
 
 
@@ -217,7 +263,6 @@ def test_protobuf_types_of_one_schema_are_told_apart_however_long_their_indexes(
     assert list(decoded.baskets) == [("0",), ("1",), ("64",), ("65",)] * 2
 
 
-PRICE = {"type": "bytes", "logicalType": "decimal", "precision": 4, "scale": 2}
 PART_FIELDS = {
     "text": (["null", "string"], st.none() | words),
     "price": (PRICE, st.sampled_from([Decimal("0.50"), Decimal("12.25")])),

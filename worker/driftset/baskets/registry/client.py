@@ -15,7 +15,7 @@ Read = Callable[[bytes], Any]
 
 
 class RegistryUnavailable(DriftsetError):  # noqa: N818
-    """The registry cannot answer now. The records are not at fault, so try them again."""
+    """The registry gives no usable schema now. The records are not at fault, so try them again."""
 
 
 def is_framed(value: bytes) -> bool:
@@ -32,7 +32,7 @@ class Registry:
             raise SettingsError("--schema-registry needs the extra driftset[registry]") from None
         self._deserializers = Deserializers(settings)
         self._routes = routes
-        self._known: dict[tuple[int, bool], Read] = {}
+        self._known: dict[int, tuple[Read, Read]] = {}
         self._unknown: set[int] = set()
         self._unknown_since = time.monotonic()
 
@@ -40,20 +40,19 @@ class Registry:
         """Unless `whole`, only what lies on the routes is sure to be there, and to be JSON."""
         schema_id = int.from_bytes(value[1:HEADER_BYTES])
         try:
-            deserialize = self._known.get((schema_id, whole)) or self._fetch(schema_id, whole)
-            return deserialize(value)
+            read_routes, read_all = self._known.get(schema_id) or self._fetch(schema_id)
+            return read_all(value) if whole else read_routes(value)
         except (RegistryUnavailable, InputError):
             raise
         except Exception as error:  # the three libraries raise all kinds on damaged data
             reason = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise InputError(f"cannot be read with schema {schema_id} ({reason:.200})") from None
 
-    def _fetch(self, schema_id: int, whole: bool) -> Read:
+    def _fetch(self, schema_id: int) -> tuple[Read, Read]:
         if time.monotonic() > self._unknown_since + _ASK_AGAIN_SECONDS:
             self._unknown, self._unknown_since = set(), time.monotonic()
-        routes = WHOLE if whole else self._routes
-        if schema_id in self._unknown or not (found := self._deserializers.find(schema_id, routes)):
+        if schema_id in self._unknown or not (reader_of := self._deserializers.find(schema_id)):
             self._unknown.add(schema_id)
             raise InputError(f"the registry has no schema {schema_id}")
-        self._known[schema_id, whole] = found
-        return found
+        self._known[schema_id] = reader_of(self._routes), reader_of(WHOLE)
+        return self._known[schema_id]

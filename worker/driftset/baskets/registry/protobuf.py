@@ -4,25 +4,76 @@ The library parses in C, but makes JSON values in Python at many times that cost
 convert only what lies on the routes, and each distinct number once.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import io
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
-from google.protobuf import json_format, message_factory
+import confluent_kafka.schema_registry.protobuf  # noqa: F401  It registers the standard types.
+from confluent_kafka.schema_registry.serde import SchemaId
+from google.protobuf import descriptor_pool, json_format, message_factory
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from driftset.baskets.columns import ABSENT
 from driftset.baskets.records.paths import Route, branches, struct_type
+from driftset.baskets.registry.client import HEADER_BYTES, Read
 
 Convert = Callable[[Sequence[Any]], Iterable[Any]]
 """Gives a JSON value for each of some messages, or of some values of a field."""
 
+_CACHED_HEADERS = 1_024
 _CACHED_VALUES = 16_384
 _as_json = partial(
     json_format.MessageToDict,
     preserving_proto_field_name=True,
     always_print_fields_with_no_presence=True,
 )
+
+
+def build_pool(files: Mapping[str, bytes]) -> tuple[Any, Any]:
+    """A pool of serialized files, each after those that it imports; and the last of them."""
+    pool = descriptor_pool.DescriptorPool()
+
+    def add_standard(name: str) -> None:
+        standard = descriptor_pool.Default().FindFileByName(name)
+        for imported in standard.dependencies:
+            add_standard(imported.name)
+        pool.AddSerializedFile(standard.serialized_pb)
+
+    for name, serialized in files.items():
+        file = FileDescriptorProto.FromString(serialized)
+        file.name = name
+        for imported in set(file.dependency) - files.keys():
+            add_standard(imported)
+        pool.Add(file)
+    return pool, file
+
+
+def protobuf_reader(pool: Any, file: Any, routes: list[Route]) -> Read:
+    """After the schema's id, a record's header holds the indexes of its type within the file."""
+
+    @lru_cache(_CACHED_HEADERS)
+    def tools(header: bytes) -> tuple[Read, Convert]:
+        framing = SchemaId("PROTOBUF")
+        framing.from_bytes(io.BytesIO(header))
+        names, candidates = [file.package] if file.package else [], file.message_type
+        for index in framing.message_indexes or [0]:
+            names.append(candidates[index].name)
+            candidates = candidates[index].nested_type
+        kind = message_factory.GetMessageClass(pool.FindMessageTypeByName(".".join(names)))
+        return kind.FromString, converter(kind.DESCRIPTOR, routes)
+
+    def read(value: bytes) -> Any:
+        # Numbers below 64 take a byte each, doubled. The first says how many follow.
+        end = HEADER_BYTES + 1 + value[HEADER_BYTES] // 2
+        if not value[HEADER_BYTES:end].isascii():
+            end = SchemaId("PROTOBUF").from_bytes(io.BytesIO(value)).tell()
+        parse, convert = tools(value[:end])
+        [record] = convert([parse(value[end:])])
+        return record
+
+    return read
 
 
 def converter(descriptor: Any, routes: list[Route]) -> Convert:
