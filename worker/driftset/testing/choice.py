@@ -14,7 +14,8 @@ from driftset.testing.cluster import KafkaCluster
 from driftset.testing.support import UnavailableError
 
 CHOICE_VARIABLE = "DRIFTSET_TEST_BROKER"
-CONTAINER_IMAGE = "confluentinc/cp-kafka:7.9.0"
+CONTAINER_IMAGE = "confluentinc/cp-kafka:7.8.1"  # 7.9.0 refuses the listeners of testcontainers
+CONTAINER_TIMEOUT = 120  # seconds
 
 _DOCKER_SOCKETS = (
     "/var/run/docker.sock",
@@ -54,7 +55,6 @@ def _container(stack: ExitStack) -> Broker:
     if not os.getenv("DOCKER_HOST") and not any(path.exists() for path in sockets):
         raise UnavailableError("Docker is not running")
     try:
-        from docker.errors import DockerException
         from testcontainers.community.kafka import KafkaContainer
     except ImportError:
         raise UnavailableError("testcontainers is not installed") from None
@@ -63,11 +63,16 @@ def _container(stack: ExitStack) -> Broker:
         container.with_env("KAFKA_GROUP_MIN_SESSION_TIMEOUT_MS", "500")
         container.with_env("KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR", "1")
         container.with_env("KAFKA_TRANSACTION_STATE_LOG_MIN_ISR", "1")
-        container.with_bind_ports(container.port, ("127.0.0.1", None))  # type: ignore[arg-type]
-        stack.enter_context(container)
-    except DockerException as error:
-        raise UnavailableError(f"Docker cannot run {CONTAINER_IMAGE}: {error}") from None
-    return Broker(container.get_bootstrap_server(), f"Kafka in {CONTAINER_IMAGE}")
+        # `with_bind_ports` takes no address, and would publish the port to the whole network.
+        container.ports[str(container.port)] = ("127.0.0.1", None)  # type: ignore[assignment]
+        with ExitStack() as attempt:
+            attempt.callback(container.stop)
+            address = container.start(timeout=CONTAINER_TIMEOUT).get_bootstrap_server()
+            check_reachable(ConnectionSettings(broker=address))
+            stack.push(attempt.pop_all())
+    except Exception as error:  # Docker, its HTTP client and testcontainers each have their own
+        raise UnavailableError(f"Docker cannot run {CONTAINER_IMAGE}: {error!s:.300}") from None
+    return Broker(address, f"Kafka in {CONTAINER_IMAGE}")
 
 
 def _maven(stack: ExitStack) -> Broker:
