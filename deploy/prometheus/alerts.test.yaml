@@ -29,3 +29,40 @@ tests:
           - exp_labels: {job: driftset-wrong, severity: warning}
             exp_annotations:
               summary: "Over 1% of the input is rejected. Each dead letter's headers say why."
+
+  - name: workers that are scraped by their pods' annotations alert, and other pods do not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="pods", instance="died"}', values: 1x5 0x15}
+      - {series: 'driftset_streams{job="pods", instance="died"}', values: 1x5}
+      - {series: 'up{job="pods", instance="never-started", app="driftset"}', values: 0x20}
+      - {series: 'up{job="pods", instance="other"}', values: 0x20}
+      - {series: 'process_start_time_seconds{job="pods", instance="looping"}', values: 0+60x20}
+      - {series: 'driftset_streams{job="pods", instance="looping"}', values: 0x20}
+      - {series: 'process_start_time_seconds{job="pods", instance="other"}', values: 0+60x20}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: DriftsetWorkerDown
+        exp_alerts:
+          - exp_labels: {job: pods, instance: died, severity: critical}
+            exp_annotations: {summary: died does not answer.}
+          - exp_labels: {job: pods, instance: never-started, app: driftset, severity: critical}
+            exp_annotations: {summary: never-started does not answer.}
+      - eval_time: 20m
+        alertname: DriftsetWorkerRestarting
+        exp_alerts:
+          - exp_labels: {job: pods, instance: looping, severity: critical}
+            exp_annotations: {summary: looping keeps restarting. The end of its log says why.}
+
+  - name: a healthy application under the same job does not hide a stall
+    interval: 1m
+    input_series:
+      - {series: 'driftset_snapshot_age_seconds{job="pods", namespace="a"}', values: 0+60x20}
+      - {series: 'driftset_lag_records{job="pods", namespace="a", stage="miner"}', values: 9x20}
+      - {series: 'driftset_snapshot_age_seconds{job="pods", namespace="b"}', values: 1x20}
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: DriftsetStalled
+        exp_alerts:
+          - exp_labels: {job: pods, namespace: a, severity: critical}
+            exp_annotations: {summary: "Input waits, but no snapshot is published."}

@@ -1,16 +1,22 @@
-# These rules expect one Prometheus job for each app, with a name that starts with `driftset`.
+# No rule depends on how workers are scraped. A worker is a target that has served driftset's
+# metrics, or whose `job` or `app` starts with `driftset`. Workers with the same `job`, `namespace`
+# and `app` are taken as one application.
 groups:
   - name: driftset
     rules:
       - alert: DriftsetWorkerDown
-        expr: up{job=~"driftset.*"} == 0
+        expr: >
+          (up{job=~"driftset.*"} or up{app=~"driftset.*"}
+          or (up and on (job, instance) last_over_time(driftset_streams[1d]))) == 0
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} does not answer."
 
       - alert: DriftsetWorkerRestarting
-        expr: changes(process_start_time_seconds{job=~"driftset.*"}[30m]) > 3
+        expr: >
+          changes(process_start_time_seconds[30m]) > 3
+          and on (job, instance) last_over_time(driftset_streams[30m])
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} keeps restarting. The end of its log says why."
@@ -18,8 +24,8 @@ groups:
       # An old snapshot alone is no fault: a stream without new baskets gets no new snapshot.
       - alert: DriftsetStalled
         expr: >
-          min by (job) (driftset_snapshot_age_seconds) > 300
-          and sum by (job) (driftset_lag_records{stage!="genetic"}) > 0
+          min by (job, namespace, app) (driftset_snapshot_age_seconds) > 300
+          and sum by (job, namespace, app) (driftset_lag_records{stage!="genetic"}) > 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -34,8 +40,8 @@ groups:
 
       - alert: DriftsetDeadLetters
         expr: >
-          sum by (job) (rate(driftset_dead_letters_total[10m]))
-          > 0.01 * sum by (job) (rate(driftset_baskets_total[10m]))
+          sum by (job, namespace, app) (rate(driftset_dead_letters_total[10m]))
+          > 0.01 * sum by (job, namespace, app) (rate(driftset_baskets_total[10m]))
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -43,15 +49,15 @@ groups:
 
       - alert: DriftsetLateBaskets
         expr: >
-          sum by (job) (rate(driftset_late_baskets_total[10m]))
-          > 0.01 * sum by (job) (rate(driftset_baskets_total[10m]))
+          sum by (job, namespace, app) (rate(driftset_late_baskets_total[10m]))
+          > 0.01 * sum by (job, namespace, app) (rate(driftset_baskets_total[10m]))
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Over 1% of the baskets are too old for their time window."
 
       - alert: DriftsetSnapshotsLimited
-        expr: sum by (job) (rate(driftset_limited_snapshots_total[10m])) > 0
+        expr: sum by (job, namespace, app) (rate(driftset_limited_snapshots_total[10m])) > 0
         for: 30m
         labels: {severity: info}
         annotations:

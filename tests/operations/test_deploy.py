@@ -1,6 +1,8 @@
 """The deployment files and the manual name only options and metrics that exist."""
 
 import re
+import shutil
+import subprocess
 from importlib import import_module
 from pathlib import Path
 
@@ -51,3 +53,9 @@ def test_the_manual_lists_every_metric_and_alerts_use_no_other():
     }
     assert metrics_in(ROOT / "docs" / "operations.md") == served
     assert metrics_in(DEPLOY / "prometheus" / "alerts.yaml") <= served
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus's promtool")
+def test_the_alerts_fire_as_their_own_tests_say():
+    command = ["promtool", "test", "rules", DEPLOY / "prometheus" / "alerts.test.yaml"]
+    assert "SUCCESS" in subprocess.check_output(command, text=True)
