@@ -77,3 +77,12 @@ def test_a_long_search_holds_up_nothing_and_its_backlog_stays_bounded(app):
     wait_for(lambda: last["id"] in [m["drift_id"] for m in app.messages("mining")], "the last job")
     assert app.messages("mining")[0]["trigger"] == "filled"  # the one that was given up
     assert len(app.messages("mining")) <= 4
+
+
+def test_the_lag_counts_every_unfinished_job_while_a_search_runs(app):
+    worker = app.start(role="genetic", patch=endless_search)
+    app.start(role="miner", window=100, stream="@key")
+    for stream in "abcde":
+        app.send(baskets_of(100), key=stream.encode())
+    wait_for(lambda: worker.metric("driftset_lag_records") == 5, "a lag of five jobs", 60)
+    assert "searching" in worker.log
