@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from driftset.dashboard.board import Board
-from driftset.dashboard.server import serve_board
+from driftset.dashboard.server import serve, serve_board
 from driftset.errors import SettingsError
+from driftset.settings.connection import ConnectionSettings
 from driftset.settings.output import DashboardSettings
 from driftset.testing.process import Process
 from driftset.testing.support import wait_for
@@ -78,3 +79,14 @@ def test_the_command_follows_the_topics_until_it_is_stopped(
         assert request(url, "/healthz")[0] == 200
         assert dashboard.stop() == 0
         assert dashboard.log == f"The dashboard is at {url}\n"
+
+
+def test_before_any_worker_it_waits_and_says_so(driftset_broker, driftset_app):
+    def shown(key):
+        return json.loads(request(url, "/view", "{}")[1])[key]
+
+    connection = ConnectionSettings(broker=driftset_broker.address, app=driftset_app)
+    with serve(connection, DashboardSettings(listen="127.0.0.1:0")) as url:
+        assert f"no topic {driftset_app}.itemsets" in wait_for(lambda: shown("problem"), "a reason")
+        OutputTopics(driftset_broker, driftset_app).publish(snapshot(1))
+        wait_for(lambda: shown("streams") and not shown("problem"), "the snapshot")

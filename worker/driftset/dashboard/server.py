@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import logging
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 import msgspec
+import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -19,6 +21,7 @@ from driftset.client.reader import Reader
 from driftset.dashboard.board import Board
 from driftset.dashboard.view import Query, view
 from driftset.errors import DriftsetError, SettingsError
+from driftset.kafka.connection import check_reachable
 from driftset.settings.connection import ConnectionSettings
 from driftset.settings.observability import parse_address
 from driftset.settings.output import DashboardSettings
@@ -31,17 +34,29 @@ _HEADERS = {
 }
 _ROUND_SECONDS = 1
 
+log = logging.getLogger(__name__)
+
 
 @contextmanager
 def serve(connection: ConnectionSettings, settings: DashboardSettings) -> Iterator[str]:
     """Run the dashboard in the background, and give its address."""
+    check_reachable(connection)
     board = Board(connection.app)
-    with (
-        Reader(connection, start="earliest", timeout=5) as reader,
-        serve_board(board, settings) as url,
-        _in_background(partial(_follow, reader, board)),
-    ):
+    with serve_board(board, settings) as url, _in_background(partial(_read, connection, board)):
         yield url
+
+
+def _read(connection: ConnectionSettings, board: Board, stop: Event) -> None:
+    """Wait for a worker to create the topics, then follow them."""
+    while not stop.is_set():
+        try:
+            with Reader(connection, start="earliest", timeout=5) as reader:
+                _follow(reader, board, stop)
+        except DriftsetError as error:
+            if board.problem != str(error):
+                log.warning("Waiting: %s", error)
+            board.problem = str(error)
+            stop.wait(_ROUND_SECONDS)
 
 
 def _follow(reader: Reader, board: Board, stop: Event) -> None:
@@ -124,7 +139,7 @@ def _application(board: Board, *, private: bool) -> web.Application:
             query = msgspec.json.decode(await request.read(), type=Query)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = msgspec.json.encode(view(board, query))
+        body = orjson.dumps(view(board, query), option=orjson.OPT_UTC_Z)
         return web.Response(body=body, content_type="application/json")
 
     application = web.Application(middlewares=[guard])
