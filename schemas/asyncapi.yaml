@@ -64,6 +64,12 @@ channels:
             driftset.errors.partition: {type: string, pattern: "^[0-9]+$"}
             driftset.errors.offset: {type: string, pattern: "^[0-9]+$"}
             driftset.errors.message: {type: string, description: Why it was not taken.}
+            driftset.errors.truncated:
+              type: string
+              const: "true"
+              description: >-
+                Present if the record was too large for this topic. Its key and value are cut to
+                100 KB, and its own headers are left out.
 
 operations:
   publishSnapshot: {action: send, channel: {$ref: "#/channels/itemsets"}}

@@ -62,7 +62,7 @@ def test_a_file_larger_than_the_broker_keeps_gives_what_mine_gives(tmp_path):
 def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
     port = free_port()
     terminal, screen = pty.openpty()
-    command = [*DEMO, f"--listen=127.0.0.1:{port}", "--rate=10000"]
+    command = [*DRIFTSET, "demo", f"--listen=127.0.0.1:{port}", "--rate=10000"]
     env = os.environ | {"TERM": "xterm", "COLUMNS": "120", "LINES": "40"}
     with subprocess.Popen(command, stdout=screen, stderr=subprocess.PIPE, env=env) as demo:
         try:
@@ -80,6 +80,19 @@ def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
         finally:
             demo.kill()
             os.close(terminal)
+
+
+def test_it_ends_when_its_reader_does(tmp_path):
+    (path := tmp_path / "baskets.txt").write_text("tea rye\ntea jam\n" * 500)
+    command = [*DEMO, path, "--every=100", "--rate=500"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as demo:
+        try:
+            assert demo.stdout.readline()
+            demo.stdout.close()
+            demo.wait(120)
+            assert b"Traceback" not in demo.stderr.read()
+        finally:
+            demo.kill()
 
 
 @pytest.mark.parametrize(

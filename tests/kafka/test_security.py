@@ -131,7 +131,12 @@ def ways(cluster, authority, token_url):
             "sasl_mechanism": "scram-sha-512",
             "tls": False,
         },
-        "oauth": {**sasl, "sasl_mechanism": "oauthbearer", "oauth_token_url": token_url},
+        "oauth": {
+            **sasl,
+            "sasl_mechanism": "oauthbearer",
+            "oauth_token_url": token_url,
+            "kafka_option": "sasl.oauthbearer.extensions=cluster=a,pool=b",
+        },
     }
 
 

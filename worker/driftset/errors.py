@@ -1,4 +1,4 @@
-"""Errors that a user can mend. Each message is one line that names the cause."""
+"""Errors that a user can put right. Each message is one line that names the cause."""
 
 
 class DriftsetError(Exception):

@@ -51,6 +51,8 @@ def driftset() -> None:
 
 def main() -> None:
     _lighten_process()
+    for name in [name for name in os.environ if name.startswith(("FAUST_", "F_"))]:
+        del os.environ[name]  # Faust reads these when it is imported
     unwritable = _NO_ROOM if sys.stdout else _NO_ROOM | {errno.EBADF: "standard output is closed"}
     _replace_closed_streams()
     try:

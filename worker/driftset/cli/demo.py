@@ -84,11 +84,11 @@ def demo(
 
 
 def _generated_records(settings: SyntheticSettings, seed: int) -> Iterator["Record"]:
-    import msgspec
+    import orjson
 
     from driftset.baskets.synthetic import quest_stream
 
-    return ((None, msgspec.json.encode({"items": items})) for items in quest_stream(settings, seed))
+    return ((None, orjson.dumps({"items": items})) for items in quest_stream(settings, seed))
 
 
 def _file_records(

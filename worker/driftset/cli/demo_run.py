@@ -12,7 +12,7 @@ from prometheus_client import REGISTRY
 from driftset.baskets.files.export import Record
 from driftset.client.reader import Reader
 from driftset.errors import BrokerError
-from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config
+from driftset.kafka.connection import REQUEST_TIMEOUT, open_client
 from driftset.kafka.embedded import PARTITION_BYTES
 from driftset.kafka.feeder import Feeder
 from driftset.kafka.publisher import Publisher
@@ -36,7 +36,7 @@ class DemoRun:
         self._fed: int | None = None
         self._positions: dict[str, int] = {}
         self._ending = threading.Event()
-        self._failures: list[Exception] = []
+        self._failures: list[BaseException] = []
 
     def run(
         self,
@@ -63,7 +63,7 @@ class DemoRun:
         def guarded() -> None:
             try:
                 work()
-            except Exception as error:
+            except BaseException as error:  # rich raises SystemExit when a pipe closes
                 self._failures.append(error)
                 self._stop_worker()
 
@@ -118,7 +118,7 @@ class DemoRun:
             return False
         names = self._config.names
         group = {"group.id": names.named("genetic")}
-        with closing(Consumer(confluent_config(self._config.connection) | group)) as consumer:
+        with closing(open_client(Consumer, self._config.connection, group)) as consumer:
             jobs = [TopicPartition(names.jobs, number) for number in range(self._partitions)]
             return all(
                 max(done.offset, 0) >= consumer.get_watermark_offsets(done, REQUEST_TIMEOUT)[1]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain, islice
 
 import click
-import msgspec
+import orjson
 
 from driftset.baskets.synthetic import Basket, quest_stream, replayed_stream
 from driftset.cli.options import command
@@ -57,7 +57,7 @@ def _read(path: str, source: InputSettings, files: FileSettings, json: bool) -> 
 
 
 def _json_line(basket: Basket) -> bytes:
-    return msgspec.json.encode({"items": basket})
+    return orjson.dumps({"items": basket})
 
 
 def _plain_line(basket: Basket) -> bytes:

@@ -1,10 +1,11 @@
 """Logs on standard error: quiet and readable, or JSON."""
 
-import json
 import logging
 from datetime import UTC, datetime
 
-from driftset.cli.text import printable
+import orjson
+
+from driftset.cli.text import escape_json_controls, printable
 from driftset.settings.observability import LogSettings
 
 LIBRARY_PAUSE = 30
@@ -62,4 +63,6 @@ class _Json(logging.Formatter):
         }
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
-        return json.dumps(entry)
+        # A file's name may hold lone surrogates, which are not UTF-8.
+        valid = {key: text.encode(errors="replace").decode() for key, text in entry.items()}
+        return escape_json_controls(orjson.dumps(valid)).decode()

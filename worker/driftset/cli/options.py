@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import tomllib
 from collections.abc import Callable
+from copy import copy
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,9 @@ from pydantic.fields import FieldInfo
 from driftset import settings
 from driftset.errors import SettingsError
 from driftset.settings.base import Settings, flag
+
+_COMMA_SEPARATED = ("NAME", "ITEM", "GLOB")
+"""Other values, such as paths and conditions, may hold commas: a variable has one a line."""
 
 
 def command(function: Callable[..., None]) -> click.Command:
@@ -47,7 +51,22 @@ def command(function: Callable[..., None]) -> click.Command:
             help="A TOML file of options. Each option is also a DRIFTSET_* variable.",
         )
     )
-    return click.Command(function.__name__, callback=run, params=params, help=function.__doc__)
+    return _Command(function.__name__, callback=run, params=params, help=function.__doc__)
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would take the last of an option's values, and drop the others without a word."""
+        single = [p for p in self.params if isinstance(p, click.Option) and not p.multiple]
+        collector = copy(self)
+        collector.params = [copy(param) for param in self.params]
+        for param in collector.params:
+            param.multiple = isinstance(param, click.Option)
+        given, *_ = collector.make_parser(ctx).parse_args(list(args))
+        for option in single:
+            if len(set(given.get(str(option.name), ()))) > 1:
+                raise SettingsError(f"{option.opts[0]} takes one value, and was given several")
+        return super().parse_args(ctx, args)
 
 
 class _Option(click.Option):
@@ -58,7 +77,9 @@ class _Option(click.Option):
     def value_from_envvar(self, ctx: click.Context) -> Any:
         # Click splits on spaces, which items and column names may hold.
         value = self.resolve_envvar_value(ctx)
-        return value.split(",") if value and self.multiple else value
+        if not (value and self.multiple):
+            return value
+        return value.split(",") if self.metavar in _COMMA_SEPARATED else value.splitlines()
 
 
 def _option(group: type[Settings], name: str) -> click.Option:

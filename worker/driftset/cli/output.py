@@ -1,7 +1,6 @@
 """Prints messages as tables, as a live view, as JSON Lines or as CSV."""
 
 import io
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,13 +9,12 @@ from dataclasses import dataclass
 import msgspec
 
 from driftset.cli.spreadsheet import Spreadsheet
+from driftset.cli.text import escape_json_controls
 from driftset.results import wire
 from driftset.results.difference import Comparison
 from driftset.results.messages import Message
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
-
-_RAW_CONTROLS = re.compile("[\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,5 @@ def _json_line(result: Message | Comparison) -> bytes:
 
 
 def _write(data: bytes) -> None:
-    if sys.stdout.isatty():
-        # JSON leaves these unescaped, and some terminals obey them.
-        data = _RAW_CONTROLS.sub(lambda char: f"\\u{ord(char[0]):04x}", data.decode()).encode()
-    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.write(escape_json_controls(data) if sys.stdout.isatty() else data)
     sys.stdout.buffer.flush()

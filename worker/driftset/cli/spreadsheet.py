@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import orjson
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
@@ -70,7 +71,7 @@ def _row(kind: str, items: Items, **figures: object) -> Row:
 
 def _cell(items: Items) -> str:
     """A JSON array is text to a spreadsheet, and a program can read it back whatever it holds."""
-    return msgspec.json.encode(items).decode()
+    return orjson.dumps(items).decode()
 
 
 def _text(name: str) -> str:

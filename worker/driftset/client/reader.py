@@ -11,7 +11,7 @@ from confluent_kafka.admin import AdminClient
 from driftset.client.assembly import Events, OnExpiry, Snapshots
 from driftset.client.tail import Entry, Tail
 from driftset.errors import BrokerError, DriftsetError, SettingsError
-from driftset.kafka.connection import check_reachable, confluent_config
+from driftset.kafka.connection import check_reachable, open_client
 from driftset.kafka.names import TopicNames
 from driftset.results.messages import Message, Snapshot
 from driftset.settings.connection import ConnectionSettings
@@ -54,7 +54,7 @@ class Reader:
         names = TopicNames(broker.app)
         if names.itemsets not in cluster.topics:
             raise BrokerError(_unknown_app(broker, cluster.topics))
-        admin = AdminClient(confluent_config(broker) | {"allow.auto.create.topics": False})
+        admin = open_client(AdminClient, broker, {"allow.auto.create.topics": False})
         self._tails = [
             Tail(broker, admin, topic, timeout)
             for topic in (names.itemsets, names.drift, names.mining)

@@ -10,7 +10,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaExcepti
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from driftset.errors import BrokerError
-from driftset.kafka.connection import confluent_config
+from driftset.kafka.connection import open_client
 from driftset.settings.connection import ConnectionSettings
 
 _CONSUMER = {
@@ -105,7 +105,7 @@ class Tail:
     def _consumer(self) -> Consumer:
         """Made on first use, as it starts to fetch at once."""
         group = {"group.id": f"{self._connection.app}.reader"}  # required, but never joined
-        consumer = Consumer(confluent_config(self._connection) | _CONSUMER | group)
+        consumer = open_client(Consumer, self._connection, _CONSUMER | group)
         with suppress(KafkaException):  # not knowing the leaders costs `assign` half a second
             consumer.list_topics(self._topic, timeout=1)
         starts = self._next.items()

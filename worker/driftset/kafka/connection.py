@@ -3,13 +3,14 @@
 import logging
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient, ClusterMetadata
 
-from driftset.errors import BrokerError
+from driftset.errors import BrokerError, SettingsError
 from driftset.kafka.security import fetch_token, key_password, tls_context
 from driftset.settings.connection import ConnectionSettings
 
@@ -26,8 +27,24 @@ _ADVICE = {
     "Disconnected.*state UP": "it hung up; it may need --sasl-mechanism",
 }
 
+Client = TypeVar("Client")
+
 _client_log = logging.getLogger("librdkafka")
 _client_log.addHandler(logging.NullHandler())
+
+
+def open_client(
+    kind: Callable[[dict[str, Any]], Client],
+    connection: ConnectionSettings,
+    config: Mapping[str, Any],
+) -> Client:
+    """A producer, consumer or admin client. The user's --kafka-option wins over `config`."""
+    try:
+        return kind({**confluent_config(connection), **config, **connection.client_properties})
+    except KafkaException as error:
+        if not connection.kafka_option:
+            raise
+        raise SettingsError(f"--kafka-option: {error.args[0].str()}") from None
 
 
 def confluent_config(connection: ConnectionSettings) -> dict[str, Any]:
@@ -51,7 +68,7 @@ def confluent_config(connection: ConnectionSettings) -> dict[str, Any]:
     if connection.sasl_mechanism:
         config["sasl.mechanism"] = connection.sasl_mechanism.upper()
     if connection.sasl_mechanism == "oauthbearer":
-        config["oauth_cb"] = lambda _: fetch_token(connection)
+        config["oauth_cb"] = lambda _: (*fetch_token(connection), "", connection.oauth_extensions)
     elif connection.sasl_mechanism:
         config["sasl.username"] = connection.sasl_username
         config["sasl.password"] = connection.password()
@@ -71,9 +88,7 @@ def connect(connection: ConnectionSettings) -> tuple[AdminClient, ClusterMetadat
         fetch_token(connection)
 
     failures = _Failures(connection)
-    config = confluent_config(connection)
-    config["logger"] = failures
-    admin = AdminClient(config)
+    admin = open_client(AdminClient, connection, {"logger": failures})
     for patience in ATTEMPTS:
         with suppress(KafkaException):
             return admin, admin.list_topics(timeout=patience)

@@ -6,7 +6,7 @@ from typing import Any, Self
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from driftset.errors import BrokerError
-from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config
+from driftset.kafka.connection import REQUEST_TIMEOUT, open_client
 from driftset.settings.connection import ConnectionSettings
 
 ANY_PARTITION = -1
@@ -19,7 +19,7 @@ class WriteError(BrokerError):
 
 
 def _reason(error: BaseException | None) -> KafkaError:
-    """A delivery report that follows a fatal error buries it under a SystemError, or erases it."""
+    """A delivery report that follows a fatal error wraps it in a SystemError, or erases it."""
     while isinstance(error, SystemError):
         error = error.__cause__
     if error is None:
@@ -38,9 +38,10 @@ class Publisher:
 
     def __init__(self, connection: ConnectionSettings, *, patient: bool = False) -> None:
         self._failures: list[WriteError] = []
-        self._producer = Producer(
-            confluent_config(connection)
-            | {
+        self._producer = open_client(
+            Producer,
+            connection,
+            {
                 "enable.idempotence": True,  # retries neither repeat nor reorder records
                 "compression.type": "lz4",
                 "on_delivery": self._note_failure,
@@ -49,7 +50,7 @@ class Publisher:
                 "message.max.bytes": 100_000_000,  # the topic sets the limit
                 "queue.buffering.max.kbytes": 128 * 1024,
                 "allow.auto.create.topics": False,
-            }
+            },
         )
 
     def __enter__(self) -> Self:

@@ -1,12 +1,13 @@
 """Certificates and tokens, in the one form that both Kafka clients are given them."""
 
-import json
 import ssl
 import time
 from base64 import b64encode
 from http.client import HTTPException
 from urllib.parse import quote_plus, urlencode
 from urllib.request import Request, urlopen
+
+import orjson
 
 from driftset.errors import BrokerError, SettingsError
 from driftset.settings.connection import ConnectionSettings
@@ -55,7 +56,7 @@ def fetch_token(connection: ConnectionSettings) -> tuple[str, float]:
         context.load_verify_locations(connection.tls_ca)
     try:
         with urlopen(request, timeout=TOKEN_TIMEOUT, context=context) as response:
-            grant = json.load(response)
+            grant = orjson.loads(response.read())
         token = str(grant["access_token"])
         return token, time.time() + float(grant.get("expires_in", ASSUMED_TOKEN_LIFE))
     except (OSError, HTTPException) as error:

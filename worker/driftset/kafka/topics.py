@@ -11,11 +11,17 @@ from confluent_kafka.admin import AdminClient, ClusterMetadata, ConfigResource, 
 from confluent_kafka.cimpl import NewTopic
 
 from driftset.errors import BrokerError
-from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config, connect
+from driftset.kafka.connection import REQUEST_TIMEOUT, connect, open_client
 from driftset.kafka.embedded import is_embedded
 from driftset.settings.connection import ConnectionSettings
 
 SAFE_REPLICAS = 3
+
+_REFUSED_SETTING = (
+    KafkaError.POLICY_VIOLATION,
+    KafkaError.INVALID_CONFIG,
+    KafkaError.INVALID_REQUEST,
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +34,10 @@ class TopicSpec:
     """Whether an existing topic with another number of partitions is refused."""
     cleanup: Literal["delete", "compact"] | None = None
     """The cleanup policy that the topic must have, if it matters."""
+    tuning: Mapping[str, str] = field(default_factory=dict)
+    """Settings of a new topic that it can do without, if the cluster refuses them."""
     config: Mapping[str, str] = field(default_factory=dict)
-    """Further settings of a new topic."""
+    """Settings that a new topic must have."""
 
 
 def ensure_topics(
@@ -44,8 +52,7 @@ def ensure_topics(
     admin, cluster = connect(connection)
     if is_embedded(cluster):
         # It has no admin API, and makes a topic when a producer asks about it.
-        producer = Producer(confluent_config(connection))
-        return _await_partitions(producer, specs)
+        return _await_partitions(open_client(Producer, connection, {}), specs)
 
     replicas = replication_factor or _safe_replicas(cluster)
     found = {name: topic.partitions for name, topic in cluster.topics.items()}
@@ -58,7 +65,9 @@ def ensure_topics(
         if spec.cleanup and copies < replicas:
             log.warning("%s has a replication factor of %d, not %d", spec.name, copies, replicas)
 
-    _create(admin, [spec for spec in specs if spec not in existing], replicas)
+    for spec in specs:
+        if spec not in existing:
+            _create(admin, spec, replicas)
     counts = _await_partitions(admin, specs)
     for spec in specs:  # another worker may have been first, with other settings
         _check_partitions(spec, counts[spec.name])
@@ -72,32 +81,33 @@ def _safe_replicas(cluster: ClusterMetadata) -> int:
     return min(SAFE_REPLICAS, len(brokers))
 
 
-def _create(admin: AdminClient, specs: list[TopicSpec], replicas: int) -> None:
-    if not specs:
-        return
+def _create(admin: AdminClient, spec: TopicSpec, replicas: int) -> None:
+    """Managed services refuse some settings, each in its own words. So each is tried alone."""
+
+    def refusal(tuning: Mapping[str, str], *, dry_run: bool = False) -> KafkaError | None:
+        config = {**tuning, "cleanup.policy": spec.cleanup or "delete", **spec.config}
+        topic = NewTopic(spec.name, spec.partitions, replicas, config=config)
+        done = admin.create_topics([topic], request_timeout=REQUEST_TIMEOUT, validate_only=dry_run)
+        failure = done[spec.name].exception()
+        error = failure.args[0] if failure else None
+        return error if error and error.code() != KafkaError.TOPIC_ALREADY_EXISTS else None
+
     # With three copies, a write is confirmed once two have it, and one broker may be down.
-    durable = {"min.insync.replicas": "2" if replicas >= SAFE_REPLICAS else "1"}
-    topics = [
-        NewTopic(
-            spec.name,
-            spec.partitions,
-            replicas,
-            config={**durable, "cleanup.policy": spec.cleanup or "delete", **spec.config},
+    wanted = {"min.insync.replicas": "2" if replicas >= SAFE_REPLICAS else "1", **spec.tuning}
+    error = refusal(wanted)
+    if error and error.code() in _REFUSED_SETTING:
+        refused = [key for key, value in wanted.items() if refusal({key: value}, dry_run=True)]
+        error = refusal({key: value for key, value in wanted.items() if key not in refused})
+        if not error:
+            left_out = ", ".join(f"{key}={wanted[key]}" for key in refused)
+            log.warning("created %s without %s, which the cluster refuses", spec.name, left_out)
+    if error:
+        hidden = " or hidden by an ACL" if "AUTHORIZATION" in error.name() else ""
+        policy = f" and cleanup.policy={spec.cleanup}" if spec.cleanup else ""
+        raise BrokerError(
+            f"topic {spec.name} is missing{hidden}, and cannot be created "
+            f"with {spec.partitions} partition(s){policy}: {error.str()}"
         )
-        for spec in specs
-    ]
-    outcomes = admin.create_topics(topics, request_timeout=REQUEST_TIMEOUT)
-    for spec in specs:
-        try:
-            outcomes[spec.name].result()
-            log.debug("created topic %s", spec.name)
-        except KafkaException as error:
-            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                policy = f" and cleanup.policy={spec.cleanup}" if spec.cleanup else ""
-                raise BrokerError(
-                    f"topic {spec.name} is missing or hidden by an ACL, and cannot be created "
-                    f"with {spec.partitions} partition(s){policy}: {error.args[0].str()}"
-                ) from None
 
 
 def _await_partitions(client: AdminClient | Producer, specs: Sequence[TopicSpec]) -> dict[str, int]:
@@ -133,12 +143,10 @@ def _check_cleanup(admin: AdminClient, specs: list[TopicSpec]) -> None:
     for spec, resource in zip(specs, resources, strict=True):
         try:
             found = answers[resource].result()["cleanup.policy"].value
-        except KafkaException as error:
+        except (KafkaException, KeyError) as error:
+            why = "it is not shown" if isinstance(error, KeyError) else error.args[0].str()
             log.warning(
-                "cannot check that %s has cleanup.policy=%s: %s",
-                spec.name,
-                spec.cleanup,
-                error.args[0].str(),
+                "cannot check that %s has cleanup.policy=%s: %s", spec.name, spec.cleanup, why
             )
             continue
         if found != spec.cleanup:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from driftset.settings.base import Settings, flag
+from driftset.settings.kafka_options import OAUTH_EXTENSIONS, parse_kafka_options
 
 MAX_APP_LENGTH = 200  # leaves room for suffixes in Kafka's 249 characters
 
@@ -98,6 +99,13 @@ class ConnectionSettings(Settings):
     oauth_scope: str | None = Field(None, title="SCOPE")
     """The scope to ask that endpoint for."""
 
+    kafka_option: Annotated[
+        tuple[str, ...],
+        BeforeValidator(lambda v: v.splitlines() if isinstance(v, str) else v),
+        AfterValidator(parse_kafka_options),
+    ] = Field((), title="KEY=VALUE", repr=False)
+    """A client property by librdkafka's name, such as compression.codec=none or client.rack=a."""
+
     @classmethod
     def from_environment(cls, **keywords: Any) -> Self:
         """Settings from keywords, and from `DRIFTSET_*` variables where those give none."""
@@ -108,6 +116,15 @@ class ConnectionSettings(Settings):
     @property
     def servers(self) -> list[str]:
         return self.broker.split(",")
+
+    @property
+    def client_properties(self) -> dict[str, str]:
+        return dict(option.split("=", 1) for option in self.kafka_option)
+
+    @property
+    def oauth_extensions(self) -> dict[str, str]:
+        pairs = self.client_properties.get(OAUTH_EXTENSIONS, "").split(",")
+        return dict(pair.split("=", 1) for pair in pairs if pair)
 
     @property
     def encrypted(self) -> bool:

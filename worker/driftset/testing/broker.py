@@ -16,7 +16,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient
 
-from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config, connect
+from driftset.kafka.connection import REQUEST_TIMEOUT, connect, open_client
 from driftset.kafka.publisher import Publisher
 from driftset.kafka.topics import TopicSpec, ensure_topics
 from driftset.settings.connection import ConnectionSettings
@@ -62,7 +62,7 @@ class Broker:
             "enable.auto.commit": False,
             "fetch.wait.max.ms": 10,
         }
-        with closing(Consumer(confluent_config(self.connection) | config)) as consumer:
+        with closing(open_client(Consumer, self.connection, config)) as consumer:
             unread = set(consumer.list_topics(topic, REQUEST_TIMEOUT).topics[topic].partitions)
             consumer.assign([TopicPartition(topic, index, OFFSET_BEGINNING) for index in unread])
             records = []

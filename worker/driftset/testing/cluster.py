@@ -1,5 +1,6 @@
 """Apache Kafka as plain Java processes on loopback."""
 
+import os
 import secrets
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -56,7 +57,7 @@ class KafkaCluster(Broker):
     """Nodes that are both broker and controller. Each can be killed, paused and started again.
 
     `properties` are further broker settings. `listeners` names further listeners with their
-    security protocols, and `addresses` then says where they are.
+    security protocols, and `addresses` then says where they are. `plugins` join the class path.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class KafkaCluster(Broker):
         properties: Mapping[str, object] | None = None,
         listeners: Mapping[str, str] | None = None,
         java_options: Sequence[str] = QUICK_START,
+        plugins: Sequence[Path] = (),
     ) -> None:
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         ends = [{name: f"127.0.0.1:{free_port()}" for name in protocols} for _ in range(nodes)]
@@ -81,7 +83,8 @@ class KafkaCluster(Broker):
             "transaction.state.log.replication.factor": min(nodes, 3),
             **(properties or {}),
         }
-        self._java = ["java", *java_options, "-cp", kafka_classpath()]
+        classpath = os.pathsep.join([kafka_classpath(), *map(str, plugins)])
+        self._java = ["java", *java_options, "-cp", classpath]
         self._cluster_id = secrets.token_urlsafe(16)
         self.nodes = [
             self._format_node(folder / f"node-{index}", index, end, shared)

@@ -1,4 +1,4 @@
-"""A child process that a test can start, stop and mistreat."""
+"""A child process that a test can start, stop, pause and kill."""
 
 import signal
 import subprocess

@@ -1,4 +1,4 @@
-"""Ports and patience."""
+"""Free ports, and waiting for conditions."""
 
 import secrets
 import socket

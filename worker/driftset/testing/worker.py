@@ -51,7 +51,8 @@ class WorkerProcess(Process):
             "interval": "100ms",
             "session_timeout": "6s",
         }
-        options = defaults | options
+        flagged = {word.partition("=")[0] for word in flags} - {"--topic"}
+        options = {k: v for k, v in (defaults | options).items() if flag(k) not in flagged}
         self.topic: str = _as_list(options["topic"])[0]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("DRIFTSET_")}
         super().__init__(

@@ -11,7 +11,7 @@ from driftset.streaming.topics.control import Origin
 
 
 class GroupAgent(ABC):
-    """Reads an app's topic. It works only in the generation of the group that it has resumed in."""
+    """Reads an app's topic. After each rebalance it does no work until `_resume` has run."""
 
     name: str
 

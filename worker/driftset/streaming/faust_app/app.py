@@ -18,7 +18,7 @@ from faust.types import TP
 
 from driftset.errors import BrokerError
 from driftset.streaming.config import Config
-from driftset.streaming.faust_app.credentials import faust_credentials
+from driftset.streaming.faust_app.credentials import faust_options
 from driftset.streaming.faust_app.driver import FAUST_LOG, Consumer, Tables, Transport
 
 BUFFERED_RECORDS = 8  # of up to 900 KB each
@@ -33,15 +33,13 @@ class App(faust.App):
         session = config.worker.session_timeout.total_seconds()
         super().__init__(
             config.names.named(group),
-            broker=[f"kafka://{server}" for server in config.connection.servers],
-            broker_credentials=faust_credentials(config.connection),
-            broker_client_id=config.connection.app,
+            env={},  # or variables such as BROKER_URL would win over these settings
+            **faust_options(config.connection),
             broker_session_timeout=session,
             broker_heartbeat_interval=min(1, session / 4),
             broker_rebalance_timeout=3 * session,
             broker_request_timeout=3 * session + 15,
             broker_max_poll_interval=2 * config.worker.stall_timeout.total_seconds() + 60,
-            consumer_max_fetch_size=2 * 2**20,
             stream_buffer_maxsize=BUFFERED_RECORDS,
             stream_wait_empty=False,
             key_serializer="raw",
@@ -53,6 +51,7 @@ class App(faust.App):
             TableManager=Tables,
         )
         self.boot_strategy.enable_kafka_producer = False
+        self.rack = config.connection.client_properties.get("client.rack")
         self.input = self.topic(topic, acks=False)
         self.partitions: set[int] = set()
         """Those assigned at the end of the last rebalance."""
@@ -159,6 +158,10 @@ class App(faust.App):
 
     def _new_transport(self) -> Any:
         return Transport(self.conf.broker_consumer, self)
+
+    def _init_fixups(self) -> list[Any]:
+        """Faust would set up Django if DJANGO_SETTINGS_MODULE is set."""
+        return []
 
     def _create_directories(self) -> None:
         """Nothing is kept on disk."""

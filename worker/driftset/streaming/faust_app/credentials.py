@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import Any
 
 import faust
 from aiokafka.abc import AbstractTokenProvider
@@ -11,6 +12,25 @@ from driftset.kafka.security import fetch_token, tls_context
 from driftset.settings.connection import ConnectionSettings
 
 RENEWAL_POINT = 0.8  # of a token's life, as in librdkafka
+
+_NUMBERS = {
+    "connections.max.idle.ms": "consumer_connections_max_idle_ms",
+    "metadata.max.age.ms": "consumer_metadata_max_age_ms",
+    "max.partition.fetch.bytes": "consumer_max_fetch_size",
+}
+
+
+def faust_options(connection: ConnectionSettings) -> dict[str, Any]:
+    """Faust's settings for the brokers, the login, and each --kafka-option that it has too."""
+    given = connection.client_properties
+    numbers = {ours: int(given[key]) for key, ours in _NUMBERS.items() if key in given}
+    return {
+        "broker": [f"kafka://{server}" for server in connection.servers],
+        "broker_credentials": faust_credentials(connection),
+        "broker_client_id": given.get("client.id", connection.app),
+        "consumer_max_fetch_size": 2 * 2**20,
+        **{name: number for name, number in numbers.items() if number > 0},  # 0 means "never"
+    }
 
 
 def faust_credentials(connection: ConnectionSettings) -> Credentials | None:
@@ -40,3 +60,6 @@ class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
             self._token, expiry = await asyncio.to_thread(fetch_token, self._connection)
             self._renew_at = now + RENEWAL_POINT * (expiry - now)
         return self._token
+
+    def extensions(self) -> dict[str, str]:
+        return self._connection.oauth_extensions

@@ -1,9 +1,9 @@
-"""Changes to Faust's Kafka driver. They use its internals, so its version is bounded."""
+"""Changes to Faust's Kafka driver. They use its internals: see tests/streaming/test_driver.py."""
 
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from aiokafka import TopicPartition
 from faust.tables import TableManager
@@ -13,7 +13,7 @@ from faust.types import TP
 FETCH_WAIT_MS = 100
 POLL_SECONDS = 0.25
 
-FAUST_LOG = logging.getLogger("faust")  # or subclasses would chatter in driftset's name
+FAUST_LOG = logging.getLogger("faust")  # or subclasses would log under driftset's name
 
 
 class Tables(TableManager):
@@ -30,6 +30,7 @@ class _ConsumerThread(stock.AIOKafkaConsumerThread):
         consumer = super()._create_consumer(loop)
         # A seek, or a partition whose buffer has drained, waits for the fetch in flight.
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS
+        consumer._client_rack = cast(Any, self.app).rack
         return consumer
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import socket
 import threading
 from collections.abc import Callable
@@ -60,7 +61,7 @@ class HealthServer:
 
 
 class _Server(ThreadingTCPServer):
-    allow_reuse_address = True
+    allow_reuse_address = os.name != "nt"  # there it would let two workers share a port
     daemon_threads = True
 
     def __init__(self, host: str, port: int, probes: dict[str, Probe]) -> None:

@@ -62,7 +62,7 @@ class Worker:
         return bool(self._consumers) and all(agent.ready for agent in self._consumers)
 
     def _prepare(self) -> tuple[Control, int]:
-        """Do all that can be refused or is slow before any group has to wait for it."""
+        """Check the settings and compile the kernels before joining a group, which would wait."""
         config = self._config
         cluster = check_reachable(config.connection)
         if config.worker.role != "genetic":
@@ -86,8 +86,12 @@ class Worker:
     async def _serve(self, control: Control, partitions: int) -> None:
         self._assemble(control, partitions)
         signalled = asyncio.Event()
+        loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+            try:
+                loop.add_signal_handler(number, signalled.set)
+            except NotImplementedError:  # on Windows
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(signalled.set))
         try:
             await self._unless_failed(signalled.wait())
             log.info("stopping")

@@ -95,7 +95,7 @@ class DeadLetters:
         if alone:
             log.error(
                 "NO BASKETS: every record just read from %s went to %s: %s. "
-                "If an option is wrong, mend it and run `driftset reset` to read them again",
+                "If an option is wrong, correct it and run `driftset reset` to read them again",
                 letter.topic,
                 self._topic,
                 letter.reason,

@@ -1,4 +1,4 @@
-"""What the brokers know of partitions: where they start and end, and which topic they are of."""
+"""Looks up a topic's partitions, its id, and the offsets at which they start and end."""
 
 from collections.abc import Collection, Iterable
 from concurrent.futures import Future
@@ -47,7 +47,7 @@ class Source:
 
 
 class PartitionLookup:
-    """Questions raise `KafkaException` while a topic is missing or its brokers are down."""
+    """Its methods raise `KafkaException` while a topic is missing or its brokers are down."""
 
     def __init__(self, connection: ConnectionSettings) -> None:
         self._admin, self._embedded = _client(connection)
@@ -55,7 +55,7 @@ class PartitionLookup:
     def sources(self, topics: Iterable[str]) -> list[Source]:
         names = sorted(set(topics))
         self._admin.poll(0)  # hands over the client's log lines, which would otherwise pile up
-        if self._embedded:  # it tells no ids, and deletes no topics
+        if self._embedded:  # it has no topic ids, and deletes no topics
             found = self._admin.list_topics(timeout=PATIENCE).topics
             return [Source(name, n, "") for name in names for n in sorted(found[name].partitions)]
         answers = self._admin.describe_topics(TopicCollection(names), request_timeout=PATIENCE)

@@ -17,7 +17,7 @@ from driftset.streaming.topics.scan import live_keys
 
 
 def start_over(connection: ConnectionSettings) -> int:
-    """Void the state and the snapshots, and give the epoch that comes next."""
+    """Discard the state and the snapshots, and give the epoch that comes next."""
     try:
         return _start_over(connection)
     except KafkaException as error:

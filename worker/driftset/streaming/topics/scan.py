@@ -1,4 +1,4 @@
-"""Reading partitions that are assigned by hand, outside any group."""
+"""Reads partitions without joining a consumer group."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from confluent_kafka import (
 )
 
 from driftset.errors import BrokerError
-from driftset.kafka.connection import REQUEST_TIMEOUT, confluent_config
+from driftset.kafka.connection import REQUEST_TIMEOUT, open_client
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming.topics.offsets import PATIENCE
 
@@ -29,9 +29,10 @@ def place_of(record: Message) -> tuple[str, int, int]:
 
 def open_consumer(connection: ConnectionSettings, offset_reset: str) -> Consumer:
     """A consumer of committed records, which reports the end of each partition."""
-    return Consumer(
-        confluent_config(connection)
-        | {
+    return open_client(
+        Consumer,
+        connection,
+        {
             "group.id": f"{connection.app}.intake",
             "isolation.level": "read_committed",
             "enable.auto.commit": False,
@@ -45,7 +46,7 @@ def open_consumer(connection: ConnectionSettings, offset_reset: str) -> Consumer
             "max.partition.fetch.bytes": 256 * 1024,
             "queued.min.messages": 10_000,
             "queued.max.messages.kbytes": 16 * 1024,
-        }
+        },
     )
 
 

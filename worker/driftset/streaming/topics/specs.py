@@ -13,7 +13,7 @@ from driftset.streaming.config import Config
 # lag lets a reader reach the end before what it is reading can vanish.
 COMPACTED_SOON = {
     "segment.ms": "60000",
-    "segment.bytes": str(32 * 2**20),
+    "segment.bytes": str(50 * 2**20),  # the least that Confluent Cloud allows
     "min.cleanable.dirty.ratio": "0.1",
     "min.compaction.lag.ms": "30000",
 }
