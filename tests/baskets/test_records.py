@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES
 from driftset.baskets.records.decoder import RecordDecoder
+from driftset.baskets.records.filters import Filter
+from driftset.baskets.records.paths import Path
 from driftset.errors import SettingsError
 from driftset.settings.input import InputSettings
 
@@ -59,11 +61,12 @@ def test_null_and_empty_text_are_no_items():
 @pytest.mark.parametrize(
     ("record", "expected"),
     [
-        (b'["a", NaN]', "not JSON: invalid character (byte 6), near '[\"a\", NaN]'"),
+        (b'["a", NaN]', "finite"),
+        (b'["a" "b"]', "not JSON: expecting ',' delimiter, near '[\"a\" \"b\"]'"),
         (b"", "not JSON"),
         (b'["\xff"]', "not JSON"),
-        (b'["\\ud800"]', "not JSON"),
-        (b"[1e999]", "out of range"),
+        (b'["\\ud800"]', "lone surrogate"),
+        (b"[1e999]", "finite"),
         (b"\0\0\0\0\7abc", "--schema-registry"),
         (b"12", "the single value 12"),
         ({"products": ["a"], "id": 1}, "the fields found are 'products', 'id'"),
@@ -87,6 +90,11 @@ def test_a_bad_record_gets_its_reason_and_its_neighbours_go_on(record, expected)
     [(row, why)] = decoded.rejected
     assert row == 1
     assert any(words in why for words in expected.split("|"))
+
+
+@pytest.mark.parametrize("odd", [b'"\\ud83d"', b'"\\udc00 x"', b"NaN", b"-Infinity"])
+def test_a_field_that_nothing_reads_does_no_harm(odd):
+    assert sets(decode([b'{"note": %s, "items": ["a"]}' % odd])) == [{"a"}]
 
 
 def test_input_at_each_limit_is_taken():
@@ -146,6 +154,42 @@ def test_fields_become_named_items():
     assert "the fields found are 'other'" in decoded.rejected[0][1]
 
 
+def test_a_comma_inside_a_path_does_not_end_it():
+    expected = ("starts_with(u,'/v2')", "kid's", "men's", "u=='a,b'", "size (cm")
+    assert InputSettings(fields=[",".join(expected)]).fields == expected
+    assert sets(decode([{"u": "/v2/a"}], fields=expected[:1])) == [{"starts_with(u,'/v2')=true"}]
+
+
+def test_records_of_one_item_get_one_warning(caplog):
+    for baskets, warnings in ([["a"]] * 50 + [["a", "b"]], 0), ([["a"]] * 50, 1):
+        decoder = RecordDecoder(InputSettings(), timed=False)
+        for _ in range(3):
+            decoder.decode([json.dumps(basket).encode() for basket in baskets])
+        assert ["--basket" in message for message in caplog.messages] == [True] * warnings
+
+
+def test_each_event_is_a_record_and_a_bad_one_costs_no_other():
+    records = [
+        {"logs": [{"a": 1}, {"b": 2}, {"a": 3}, {"c": 4}]},
+        {"logs": []},
+        b"{",
+        {"other": 1},
+        {"logs": json.dumps([{"a": 5}])},
+    ]
+    keys = [b"n", b"n", b"n", b"n", b"s"]
+    decoded = decode(records, keys, [7, 0, 0, 0, 9], each="logs", fields=["a"], stream="@key")
+    assert sets(decoded) == [{"a=1"}, {"a=3"}, {"a=5"}]
+    assert (decoded.rows.tolist(), decoded.events.tolist()) == ([0, 0, 4], [0, 2, 0])
+    assert decoded.baskets.times.tolist() == [7, 7, 9]
+    assert [decoded.streams[code] for code in decoded.stream_codes] == ["n", "n", "s"]
+    reasons = dict(decoded.rejected)
+    assert list(reasons) == [0, 2, 3]
+    assert reasons[0].startswith("event 2 of 4")
+    assert reasons[0].endswith("the fields found are 'b'")
+    assert reasons[2].startswith("not JSON")
+    assert reasons[3] == "no events at 'logs'; the fields found are 'other'"
+
+
 def test_items_fields_and_exclusions_combine():
     record = {"items": ["bag-s", "tea", "Bag"], "day": "mon", "till": 3}
     decoded = decode([record], items="items", fields=["day,till"], exclude=["bag*", "till=?"])
@@ -195,6 +239,20 @@ def test_a_far_future_time_is_bad_input_only_in_a_time_window():
     assert decode(records, time="at").rejected == []
     assert "--max-future" in reason(records[1], time="at", timed=True, max_future="5m")
     assert "--max-future" in reason(["a"], timestamps=[4_070_908_800_000], timed=True)
+
+
+def test_jmespaths_syntax_tree_is_as_the_quick_paths_expect():
+    """Neither the tree nor the interpreter that `filters` calls is a public interface."""
+
+    def shape(node):
+        return [node["type"], *map(shape, node["children"])]
+
+    tree = jmespath.compile("a.b[?c].d[]").parsed
+    field, rest = ["field"], ["identity"]
+    filtered = ["filter_projection", ["subexpression", field, field], field, field]
+    assert shape(tree) == ["projection", ["flatten", filtered], rest]
+    assert Path("a.b[?c].d[]").routes()[:2] == [("a", "b", "d"), ("a", "b", "c")]
+    assert Filter(jmespath.compile("c > `1`").parsed).holds([[1, 2]]) == [False, True]
 
 
 scalars = st.sampled_from([None, True, False, 0, 1, 1.0, 2.5, "", "a", " a", "2026-01-01"])

@@ -61,6 +61,15 @@ def test_partitions_and_topics_are_mined_together(app):
     assert counts_in(app.snapshot(5)) == {("a", "b"): 5}
 
 
+def test_the_events_of_one_record_count_once_though_they_fill_several_packs(app):
+    events = [{"items": [f"item {n}", "a"]} for n in range(500)]
+    app.broker.produce(app.topic, [{"logs": [*events, {}, {}]}, {"logs": events}])
+    app.start(each="logs", min_count=3, patch=small_packs)
+    assert counts_in(app.snapshot(1_000)) == {("a",): 1_000}
+    [letter] = app.await_records("dead-letters", 1)
+    assert b"event 501 of 502" in dict(letter.headers())["driftset.errors.message"]
+
+
 def test_bad_records_become_dead_letters_and_the_stream_goes_on(app):
     bad = [
         b"\xff not JSON",

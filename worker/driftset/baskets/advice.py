@@ -9,6 +9,7 @@ log = logging.getLogger(__name__)
 
 _SAMPLE = 1_000
 _NEARLY_ALL = 0.9
+_ENOUGH_BASKETS = 20
 
 
 class Adviser:
@@ -17,6 +18,7 @@ class Adviser:
     def __init__(self, items: str | None, fields: Sequence[str]) -> None:
         self._samples: dict[str, list[str]] = {field: [] for field in fields}
         self._empty_rows = dict.fromkeys([items, *fields] if items else fields, 0)
+        self._single_items: int | None = 0
 
     def see(self, path: str, values: Batch) -> None:
         if len(values.codes):
@@ -27,6 +29,18 @@ class Adviser:
                 self._warn_if_empty(path)
         if path in self._samples:
             self._sample(path, values)
+
+    def see_baskets(self, baskets: Batch) -> None:
+        if self._single_items is None or baskets.lengths.max(initial=0) > 1:
+            self._single_items = None
+            return
+        self._single_items += len(baskets.codes)
+        if self._single_items >= _ENOUGH_BASKETS:
+            self._single_items = None
+            log.warning(
+                "Each basket so far has one item, so there are no itemsets to find. If a record "
+                "is one line of a basket, give --basket; if its items are joined, give --split"
+            )
 
     def finish(self) -> None:
         """There will be no more rows."""

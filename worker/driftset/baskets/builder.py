@@ -1,7 +1,5 @@
 """From columns to baskets: what topics and all kinds of file share."""
 
-import fnmatch
-import re
 import time
 from dataclasses import replace
 
@@ -13,29 +11,26 @@ from driftset.baskets.advice import Adviser
 from driftset.baskets.columns import (
     ABSENT,
     Column,
-    Numbered,
     Rejected,
     Rows,
     encode,
     labels,
     listed,
-    mended,
     one_each,
+    recovering,
     reject_holders,
 )
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
-from driftset.batch import MILLISECOND, Batch
+from driftset.baskets.lists import split_items
+from driftset.batch import MILLISECOND, Batch, distinct_values
 from driftset.settings.input import InputSettings
 
-DEFAULT_ITEMS = ""
-"""The path under which rows give their items when no option says where they are."""
-
-
-def item_paths(settings: InputSettings) -> list[str]:
-    if settings.items:
-        return [settings.items, *settings.fields]
-    return list(settings.fields) or [DEFAULT_ITEMS]
+_SEE_EACH = " (give --each if a record holds many events)"
+_NO_ITEMS = (
+    "array 'items' (give --items or --fields; with --basket if a record is one line of a basket, "
+    "or --each if it holds many)"
+)
 
 
 class BasketBuilder:
@@ -43,47 +38,58 @@ class BasketBuilder:
         self.settings = settings
         self.timed = timed
         self.time_format = settings.time_format
-        self._excluded = re.compile("|".join(map(fnmatch.translate, settings.exclude)))
         self.adviser = Adviser(settings.items, settings.fields)
 
     def build(self, rows: Rows, timestamps: Int64s | None = None) -> Decoded:
         """A basket for each row that is good."""
-        baskets, streams = self.items(rows), self.streams(rows)
+        baskets = self.items(rows)
+        self.adviser.see_baskets(baskets)
+        streams = self.streams(rows) if self.settings.stream else None
         times = None
         if self.settings.time:
-            times = self.times(labels(rows, self.settings.time, "--time"), rows.rejected)
+            times = self.times(self.time_texts(rows), rows.rejected)
         elif timestamps is not None:
             times = self._kafka_times(timestamps, rows.rejected)
         return self.finish(replace(baskets, times=times), streams, rows.rejected)
 
     def items(self, rows: Rows) -> Batch:
-        paths = item_paths(self.settings)
+        paths = self.settings.item_paths
         columns = [rows.column(path) for path in paths]
+        fields = self.settings.fields
+        first_field = len(paths) - len(fields)
+        if self.settings.split and first_field:
+            columns[0] = _split(columns[0], self.settings.split)
         parts = [encode(column, rows.rejected) for column in columns]
         for path, part in zip(paths, parts, strict=True):
             self.adviser.see(path, part)
-        fields = self.settings.fields
-        first_field = len(paths) - len(fields)
         parts[first_field:] = map(_field_items, fields, parts[first_field:])
         baskets = _side_by_side(parts)
         if first_field == 0:
-            _reject_absent(rows, columns, baskets, f"field among {listed(paths)}")
+            _reject_absent(rows, columns, baskets, f"field among {listed(paths)}{_SEE_EACH}")
         else:
-            wanted = f"items at {paths[0]!r}" if paths[0] else "array 'items' (see --items)"
+            wanted = f"items at {paths[0]!r}" if paths[0] else _NO_ITEMS
             _reject_absent(rows, columns[:1], parts[0], wanted)
         if self.settings.exclude:
-            excluded = self._excluded.match
+            excluded = self.settings.excludes
             return baskets.renamed(["" if excluded(name) else name for name in baskets.names])
         return baskets
 
-    def streams(self, rows: Rows) -> Batch | None:
-        if not self.settings.stream:
-            return None
-        streams = labels(rows, self.settings.stream, "--stream")
+    def streams(self, rows: Rows, *, required: bool = True) -> Batch:
+        streams = labels(rows, self.settings.stream or "", "--stream", required=required)
         reason = f"a stream's name is longer than {MAX_STREAM_CHARS} characters"
         faults = {n: reason for n, name in enumerate(streams.names) if len(name) > MAX_STREAM_CHARS}
         reject_holders(streams, faults, rows.rejected)
         return streams
+
+    def time_texts(self, rows: Rows, *, required: bool = True) -> Batch:
+        """Each row's time as it is written. A date and a time of day may stand apart."""
+        parts = [
+            labels(rows, path, "--time", required=required) for path in self.settings.time_paths
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        texts = [" ".join(row).strip() for row in _side_by_side(parts)]
+        return one_each(*distinct_values(texts))
 
     def times(self, texts: Batch, rejected: Rejected) -> Int64s:
         faults: dict[int, str] = {}
@@ -93,7 +99,7 @@ class BasketBuilder:
             return 0
 
         forms = [self.time_format] * len(texts.names)
-        distinct = np.array(mended(map(clock.parse_time, texts.names, forms), refuse), np.int64)
+        distinct = np.array(recovering(map(clock.parse_time, texts.names, forms), refuse), np.int64)
         reject_holders(texts, faults, rejected)
         return distinct[texts.codes]
 
@@ -109,7 +115,8 @@ class BasketBuilder:
             rows = np.delete(rows, list(rejected))
             baskets, streams = baskets.take(rows).compact(), streams.take(rows)
         streams = streams.compact()
-        return Decoded(baskets, list(streams.names), streams.codes, rows, sorted(rejected.items()))
+        bad = sorted(rejected.items())
+        return Decoded(baskets, list(streams.names), streams.codes, rows, bad, np.zeros_like(rows))
 
     def _kafka_times(self, timestamps: Int64s, rejected: Rejected) -> Int64s:
         usable = (timestamps >= 0) & (timestamps <= clock.LATEST)
@@ -127,14 +134,21 @@ class BasketBuilder:
             rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")
 
 
+def _split(column: Column | Batch, separator: str) -> Column:
+    if isinstance(column, Batch):
+        lists = [split_items(text, separator) for text in column.names]
+        return list(map(lists.__getitem__, column.codes.tolist()))
+    return [split_items(value, separator) if type(value) is str else value for value in column]
+
+
 def _field_items(field: str, values: Batch) -> Batch:
     return replace(values, names=[f"{field}={name}" for name in values.names])
 
 
-def _reject_absent(rows: Rows, columns: list[Column | Numbered], found: Batch, wanted: str) -> None:
+def _reject_absent(rows: Rows, columns: list[Column | Batch], found: Batch, wanted: str) -> None:
     """An empty basket is good, unless it is empty because the paths lead nowhere."""
     for row in np.flatnonzero(found.lengths == 0).tolist():
-        if all(_is_absent(column[row]) for column in columns):
+        if all(isinstance(column, list) and _is_absent(column[row]) for column in columns):
             rows.reject_lacking(row, wanted)
 
 

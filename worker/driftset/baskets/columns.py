@@ -3,16 +3,18 @@
 A bad value rejects its own row and leaves a harmless stand-in, so the columns stay aligned.
 """
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
-from driftset.arrays import Int32s, offsets_of
+from driftset.arrays import Int32s, Int64s, offsets_of
 from driftset.baskets.limits import MAX_ITEM_CHARS
-from driftset.batch import Batch, distinct_values, item_name
+from driftset.batch import Batch, distinct_values, item_names
 from driftset.errors import InputError
 
 Result = TypeVar("Result")
@@ -31,50 +33,40 @@ ABSENT = _Absent()
 
 
 @dataclass(frozen=True)
-class Numbered:
-    """A column of text as its distinct values, and the index of each row's among them."""
-
-    values: list[str]
-    codes: Int32s
-
-    @classmethod
-    def of(cls, cells: list[str]) -> "Numbered":
-        return cls(*distinct_values(cells))
-
-    def __getitem__(self, row: int) -> str:
-        return self.values[self.codes.item(row)]
-
-
-@dataclass(frozen=True)
 class Rows:
     """Records or table rows, seen by column."""
 
-    column: Callable[[str], Column | Numbered]
-    """The values under a path or a column name."""
+    size: int
+    column: Callable[[str], Column | Batch]
+    """The values under a path or a column name. A batch holds them numbered, but not cleaned."""
     describe: Callable[[int], str]
     """What a row does hold, for a message about what it lacks."""
     rejected: Rejected = field(default_factory=dict)
+    records: Int64s | None = None
+    """With --each, the index of the record that each row is from."""
 
     def reject_lacking(self, row: int, wanted: str) -> None:
         if row not in self.rejected:
             self.rejected[row] = f"no {wanted}; {self.describe(row)}"
 
 
-def mended(results: Iterator[Result], mend: Callable[[int, Exception], Result]) -> list[Result]:
-    """All results of a `map`, with `mend(index, error)` in place of each one that raises."""
+def recovering(
+    results: Iterator[Result], recover: Callable[[int, Exception], Result]
+) -> list[Result]:
+    """All results of a `map`, with `recover(index, error)` in place of each one that raises."""
     done: list[Result] = []
     while True:
         try:
             done.extend(results)
         except ROW_ERRORS as error:
-            done.append(mend(len(done), error))
+            done.append(recover(len(done), error))
         else:
             return done
 
 
-def encode(column: Column | Numbered, rejected: Rejected) -> Batch:
+def encode(column: Column | Batch, rejected: Rejected) -> Batch:
     """A basket for each row: the names of its value, or of the values in its list."""
-    raw = one_each(column.values, column.codes) if isinstance(column, Numbered) else _raw(column)
+    raw = column if isinstance(column, Batch) else _raw(column)
     names, faults = _names(raw.names)
     reject_holders(raw, faults, rejected)
     return raw.renamed(names)
@@ -109,7 +101,8 @@ class _Nested:
 
     def __repr__(self) -> str:
         if isinstance(self.value, dict):
-            return f"an object with the fields {listed(list(self.value))}"
+            advice = f"add one to the path, as in --items 'items[*].{next(iter(self.value), '')}'"
+            return f"an object with the fields {listed(list(self.value))}: {advice:.100}"
         return "an array"
 
 
@@ -120,27 +113,24 @@ def _names(values: Sequence[Any]) -> tuple[list[str], dict[int, str]]:
         faults[code] = str(reason)
         return ""
 
-    try:
-        names = list(map(str.strip, values))
-    except TypeError:
-        names = mended(map(_name, values), refuse)
-    if max(map(len, names), default=0) > MAX_ITEM_CHARS:
-        too_long = f"a value is longer than {MAX_ITEM_CHARS:,} characters: "
-        names = [
-            refuse(code, f"{too_long}{name[:30]!r}...") if len(name) > MAX_ITEM_CHARS else name
-            for code, name in enumerate(names)
-        ]
-    return names, faults
+    with suppress(ValueError):
+        names = item_names(values)
+        if max(map(len, names), default=0) <= MAX_ITEM_CHARS and "".join([*names, " "]).encode():
+            return names, faults
+    return recovering(map(_name, values), refuse), faults
 
 
 def _name(value: Any) -> str:
-    if type(value) is str:
-        return value.strip()
-    if type(value) is int:
-        return str(value)
     if type(value) is _Nested:
         raise InputError(f"expected text, a number or a boolean, not {value!r}")
-    return item_name(value)
+    if value is Ellipsis:
+        raise InputError("the list is cut short by '...': have it printed in full")
+    [name] = item_names([value])
+    if len(name) > MAX_ITEM_CHARS:
+        raise InputError(f"a value is longer than {MAX_ITEM_CHARS:,} characters: {name[:30]!r}...")
+    if re.search("[\ud800-\udfff]", name):
+        raise InputError(f"the value {name[:30]!r} has a lone surrogate, which is not text")
+    return name
 
 
 def reject_holders(batch: Batch, faults: dict[int, str], rejected: Rejected) -> None:
@@ -152,17 +142,17 @@ def reject_holders(batch: Batch, faults: dict[int, str], rejected: Rejected) -> 
             rejected.setdefault(row, faults[code])
 
 
-def labels(rows: Rows, path: str, option: str) -> Batch:
-    """The one name that each row has under a path."""
+def labels(rows: Rows, path: str, option: str, *, required: bool = True) -> Batch:
+    """The one name that each row has under a path. Unless `required`, it may be ""."""
     batch = encode(rows.column(path), rows.rejected)
     single = batch.lengths == 1
     if single.all():
         return batch
-    for row in np.flatnonzero(~single).tolist():
+    for row in np.flatnonzero(~single if required else batch.lengths > 1).tolist():
         rows.reject_lacking(row, f"single value at {path!r} for {option}")
-    codes = np.zeros(len(batch), np.int32)
+    codes = np.full(len(batch), len(batch.names), np.int32)
     codes[single] = batch.codes[batch.offsets[:-1][single]]
-    return one_each(batch.names or [""], codes)
+    return one_each([*batch.names, ""], codes)
 
 
 def one_each(names: Sequence[str], codes: Int32s) -> Batch:

@@ -1,7 +1,7 @@
 """What records and files are turned into."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,21 @@ class Decoded:
     rows: Int64s
     """Each basket's index among the records given."""
     rejected: list[tuple[int, str]]
-    """The index of each record that gave no basket, and why."""
+    """The index of each record that is bad or has a bad event, and why."""
+    events: Int64s
+    """Each basket's index within its record, which is 0 without --each."""
+
+    def by_record(self, records: Int64s) -> "Decoded":
+        """The same, where row `i` was an event of record `records[i]`."""
+        events = np.arange(len(records)) - records.searchsorted(records)
+        sizes = np.bincount(records)
+        reasons: dict[int, str] = {}
+        for row, reason in self.rejected:
+            place = f"event {events[row] + 1} of {sizes[records[row]]} (the good ones are taken): "
+            reasons.setdefault(int(records[row]), place * int(sizes[records[row]] > 1) + reason)
+        return replace(
+            self, rows=records[self.rows], rejected=[*reasons.items()], events=events[self.rows]
+        )
 
     def by_stream(self) -> Iterator[tuple[str, Batch]]:
         return by_stream(self.baskets, self.streams, self.stream_codes)

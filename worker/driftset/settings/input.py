@@ -1,18 +1,32 @@
 """Options that say how records and files become baskets."""
 
+import fnmatch
 import io
+import re
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
 
-from driftset.batch import MAX_CLOCK_LEAD
+from driftset.batch import MAX_CLOCK_LEAD, item_names
 from driftset.settings.base import Duration, Settings
 
 KAFKA_KEY = "@key"
+DEFAULT_ITEMS = ""
+"""The path under which rows give their items when no option says where they are."""
+
+_ENCLOSED = re.compile(r"""(?<!\w)(["'`]).*?\1|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}""")
+
+
+def masked(text: str) -> str:
+    """The text with underscores in place of all that is in quotes or brackets."""
+    while (hidden := _ENCLOSED.sub(lambda match: "_" * len(match[0]), text)) != text:
+        text = hidden
+    return text
 
 
 def _split_commas(values: tuple[str, ...]) -> tuple[str, ...]:
-    names = (name.strip() for value in values for name in value.split(","))
+    names = (v[slice(*n.span())].strip() for v in values for n in re.finditer("[^,]+", masked(v)))
     return tuple(dict.fromkeys(filter(None, names)))
 
 
@@ -51,11 +65,18 @@ class InputSettings(Settings):
     fields: Annotated[tuple[str, ...], Names] = Field((), title="A,B")
     """Fields or columns that become the items A=value and B=value: for logs and events."""
 
+    split: str | None = Field(None, title="TEXT", min_length=1)
+    """For several items in one cell or string: what separates them."""
+
+    each: str | None = Field(None, title="PATH", min_length=1)
+    """For records that hold many events: the path to them. Each is then taken as a record."""
+
     stream: str | None = Field(None, title="PATH", min_length=1)
     """Keep a window for each value of this field or column; @key is the Kafka key."""
 
     time: str | None = Field(None, title="PATH", min_length=1)
-    """The field or column with a basket's time. By default the Kafka timestamp."""
+    """The field or column with a basket's time, or two as in Date,Time. By default the Kafka
+    timestamp."""
 
     time_format: TimeFormat = "auto"
     """Settles times that can be read in two ways: the order in 01/02/2026, or a number's unit."""
@@ -79,23 +100,46 @@ class InputSettings(Settings):
     schema_registry_ca: str | None = Field(None, title="FILE")
     """The certificates to trust for the registry, if not the public ones."""
 
+    @property
+    def item_paths(self) -> list[str]:
+        return [*filter(None, [self.items]), *self.fields] or [DEFAULT_ITEMS]
+
+    @property
+    def time_paths(self) -> list[str]:
+        """A comma before a space is part of a column's name."""
+        time = self.time or ""
+        return [time] if ", " in time else list(_split_commas((time,)))
+
+    @property
+    def paths(self) -> list[str]:
+        """All that is read of a row."""
+        return [*self.item_paths, *filter(None, [self.stream]), *self.time_paths]
+
+    def excludes(self, item: str) -> bool:
+        """A table's 0.0 is left out with 0, as in JSON."""
+        return bool(self._excluded.match(item) or self._excluded.match(item.removesuffix(".0")))
+
+    @cached_property
+    def _excluded(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, item_names(self.exclude))) or "(?!)")
+
 
 class FileSettings(Settings):
     basket: Annotated[tuple[str, ...], Names] = Field((), title="COLS")
     """For files with an item a row: the columns that together identify a basket."""
 
-    split: str | None = Field(None, title="TEXT", min_length=1)
-    """For tables with several items in one cell: what separates them."""
+    ignore: Annotated[tuple[str, ...], Names] = Field((), title="COLS")
+    """Columns that hold no items. Here and in other options, 1 is a file's first column."""
 
-    format: Literal["auto", "words", "csv", "jsonl"] = "auto"
-    """Items separated by whitespace, delimited text, or JSON Lines."""
+    format: Literal["auto", "words", "csv", "jsonl", "one-hot"] = "auto"
+    """Items separated by whitespace, delimited text, JSON, or a column for each item."""
 
     delimiter: Annotated[str, AfterValidator(_check_delimiter)] | None = Field(None, title="CHAR")
     """What separates cells. By default a comma, semicolon, tab or bar, as the file shows."""
 
     header: bool = False
-    """Whether a file with a basket a line starts with a title or a header to skip. Without either
-    option, a file that seems to is refused."""
+    """Whether a file starts with a title or a header to skip. Without either option, a file with
+    a basket a line that seems to is refused."""
 
     encoding: Annotated[str, AfterValidator(_check_encoding)] = Field("utf-8", title="NAME")
     """The file's text encoding, such as cp1252 or utf-16."""

@@ -1,35 +1,34 @@
 """From blocks of delimited text to rows of cells."""
 
-import ast
 import csv
-import io
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress, count, islice
+from itertools import chain, compress
 from operator import itemgetter
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from driftset.baskets.columns import Numbered
 from driftset.baskets.files.text import Block, LineError
 from driftset.baskets.limits import MAX_RECORD_BYTES
-from driftset.batch import item_name
+from driftset.errors import InputError
+from driftset.settings.input import FileSettings
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 DELIMITERS = ",;\t|"
 WHITESPACE = " "
 """As a delimiter, any run of spaces and tabs."""
 SAMPLE_ROWS = 200
 
-_LIST_OF_NUMBERS = re.compile(r"\[[\d, ]*\]")
-_PADDED_QUOTE = re.compile('" +\n')
+_QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+"')
+_FIRST_ROW = re.compile(r'(?:[^"\n]|"[^"]*")*+\n|.*\n')
 
 Row = list[str]
 
-# Our own limit on a line is met first. The module's default would refuse a long basket in one cell.
-csv.field_size_limit(4 * MAX_RECORD_BYTES)
+# The module's default would refuse a long basket in one cell.
+csv.field_size_limit(MAX_RECORD_BYTES)
 
 
 @dataclass(frozen=True)
@@ -42,112 +41,70 @@ class Cells:
     def where(self, kept: list[bool]) -> "Cells":
         return Cells(list(compress(self.rows, kept)), list(compress(self.lines, kept)))
 
-    def after(self, count: int) -> "Cells":
-        return Cells(self.rows[count:], self.lines[count:])
+
+def choose_delimiter(text: str, files: FileSettings) -> str:
+    """The one that is given, or else the one that splits the most lines."""
+    if files.delimiter or files.format == "words":
+        return files.delimiter or WHITESPACE
+    lines = unquoted(text).split("\n")
+    split = Counter({d: sum(d in line for line in lines) for d in DELIMITERS if d in text})
+    (best, most), (second, next_most), *_ = [*split.most_common(2), (",", 0), (",", 0)]
+    if most and most == next_most:
+        raise InputError(f"both {best!r} and {second!r} could separate the items: give --delimiter")
+    # Names have spaces far more often than words have commas.
+    if files.format == "auto" and 4 * most <= sum(" " in line.strip() for line in lines):
+        return WHITESPACE
+    return best if most else ","
 
 
-class Splitter:
-    """Takes a file's blocks in order. A quoted cell may run on from one block into the next."""
-
-    def __init__(self, delimiter: str) -> None:
-        self._delimiter = delimiter
-        self.unfinished: Block | None = None
-
-    def split(self, block: Block) -> Cells:
-        if self.unfinished:
-            if len(self.unfinished.text) > MAX_RECORD_BYTES:
-                self.finish()
-            block = Block(self.unfinished.first_line, self.unfinished.text + block.text)
-        if '"' in block.text:
-            cells, self.unfinished = _split_quoted(block, self._delimiter)
-        else:
-            separator = None if self._delimiter == WHITESPACE else self._delimiter
-            cells = Cells([line.split(separator) for line in block.lines], block.line_numbers)
-        # Nearly every row shows by its first cell that it is not blank.
-        if all(cells.rows) and all(map(str.strip, map(itemgetter(0), cells.rows))):
-            return cells
-        return cells.where([not _is_blank(row) for row in cells.rows])
-
-    def finish(self) -> None:
-        if self.unfinished:
-            raise LineError(self.unfinished.first_line, "a quote is opened and never closed")
+def unquoted(text: str) -> str:
+    """The text with a placeholder for each quoted cell."""
+    return _QUOTED_CELL.sub("_", text)
 
 
-def sample_rows(text: str, delimiter: str) -> list[Row]:
-    """The first rows that are not blank, read leniently, to see whether a delimiter suits."""
-    reader = _reader(io.StringIO(text), delimiter, strict=False)
-    rows: list[Row] = []
-    with suppress(csv.Error):
-        rows.extend(islice((row for row in reader if not _is_blank(row)), SAMPLE_ROWS))
-    return rows
-
-
-def regular_columns(
-    block: Block, delimiter: str, width: int, places: Collection[int]
-) -> dict[int, Numbered] | None:
-    """The columns at these places, if each line is a row of `width` cells with tidy quotes.
-
-    Twice as fast as splitting rows, since only the distinct cells of those columns are kept.
-    """
-    if delimiter == WHITESPACE or "" in block.lines or not _tidily_quoted(block.text, delimiter):
-        return None
-    row_type = [(str(place), "i4" if place in places else "U1") for place in range(width)]
-    numbers = {place: defaultdict[str, int](count().__next__) for place in places}
-    try:
-        rows = np.loadtxt(
-            block.lines,
-            row_type,
-            converters={place: numbers[place].__getitem__ for place in places},
-            delimiter=delimiter,
-            quotechar='"',
-            comments=None,
-            ndmin=1,
-        )
-    except ValueError:
-        return None
-    return {place: Numbered(list(numbers[place]), rows[str(place)].copy()) for place in places}
-
-
-def _tidily_quoted(text: str, delimiter: str) -> bool:
-    """Whether each quote belongs to a cell that is quoted from end to end, on one line."""
-    inside = rf"[^{re.escape(delimiter)}\n]"
-    quoted_cell = rf'"(?<!{inside}")(?:[^"\n]++|"")*+"(?!{inside})'
-    return '"' not in re.sub(quoted_cell, "", text)
-
-
-def _reader(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[Row]:
+def csv_reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> "Reader":
     if delimiter == WHITESPACE:
         lines = (line.replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    ended = (line.rstrip(" ") + "\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _is_blank(row: Row) -> bool:
-    return not "".join(row).strip()
+def take_header(head: Block, delimiter: str) -> tuple[Row, Block]:
+    """The first row and the lines below it. A stray quote in a header harms no other line."""
+    height = first[0].count("\n") if (first := _FIRST_ROW.match(head.text)) else 0
+    return next(csv_reader(head.lines[:height], delimiter), []), head.after(height)
 
 
-def _split_quoted(block: Block, delimiter: str) -> tuple[Cells, Block | None]:
-    """The block's whole rows, and its last lines if they end inside quotes."""
-    lines = io.StringIO(_PADDED_QUOTE.sub('"\n', block.text)).readlines()
-    rows: list[Row] = []
-    failure = None
+def split_cells(block: Block, rest: Iterator[Block], delimiter: str) -> Cells:
+    """The block's rows. If it ends inside quotes, the next block is taken from `rest` too."""
+    if '"' in block.text:
+        cells = _split_quoted(block, rest, delimiter)
+    else:
+        separator = None if delimiter == WHITESPACE else delimiter
+        cells = Cells([line.split(separator) for line in block.lines], block.line_numbers)
+    # Nearly every row shows by its first cell that it is not blank.
+    if all(cells.rows) and all(map(str.strip, map(itemgetter(0), cells.rows))):
+        return cells
+    return cells.where([bool("".join(row).strip()) for row in cells.rows])
+
+
+def _split_quoted(block: Block, rest: Iterator[Block], delimiter: str) -> Cells:
+    height = len(block.lines)
+
+    def further_lines() -> Iterator[str]:
+        nonlocal height
+        for following in rest:
+            height += len(following.lines)
+            yield from following.lines
+
+    reader = csv_reader(chain(block.lines, further_lines()), delimiter, strict=True)
+    rows, lines = [], []
     try:
-        rows.extend(_reader(lines, delimiter, strict=True))
+        while reader.line_num < height:
+            lines.append(block.first_line + reader.line_num)
+            rows.append(next(reader))
     except csv.Error as error:
-        failure = str(error)
-    if len(rows) == len(lines):
-        return Cells(rows, range(block.first_line, block.first_line + len(rows))), None
-    heights = (1 + "".join(row).count("\n") for row in rows)
-    *starts, next_line = accumulate(heights, initial=block.first_line)
-    if failure is None:
-        return Cells(rows, starts), None
-    if failure != "unexpected end of data":
-        raise LineError(next_line, f"a quote is misplaced ({failure})")
-    return Cells(rows, starts), Block(next_line, "".join(lines[next_line - block.first_line :]))
-
-
-def split_items(cell: str, separator: str) -> Row:
-    """The items in one cell. pandas writes a column of lists as `['a', 'b']`."""
-    if cell.startswith(("['", '["')) or _LIST_OF_NUMBERS.fullmatch(cell):
-        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return list(map(item_name, ast.literal_eval(cell)))
-    return cell.split(separator)
+        fault = "misplaced" if "expected after" in str(error) else "opened and never closed"
+        advice = "; if it is a header, give --header, and --ignore for columns without items"
+        raise LineError(lines[-1], f"a quote is {fault}{advice * (lines == [1])}") from None
+    return Cells(rows, lines)

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-import msgspec
+import orjson
 
 from driftset.baskets.builder import BasketBuilder
 from driftset.baskets.decoded import Decoded
+from driftset.baskets.files.containers import OnProgress
 from driftset.baskets.files.formats import File
-from driftset.baskets.files.read import baskets_of, errors_naming
-from driftset.baskets.files.text import OnProgress, refuse_first
-from driftset.baskets.records.decoder import RecordParser
+from driftset.baskets.files.read import baskets_of, opened_file
+from driftset.baskets.files.text import refuse_first
+from driftset.baskets.records.parser import RecordParser
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
 Record = tuple[bytes | None, bytes]
@@ -25,12 +26,11 @@ def file_records(
     on_progress: OnProgress | None = None,
 ) -> Iterator[list[Record]]:
     """JSON lines stay as they are; any other file gives the records of its baskets."""
-    with errors_naming(path):
-        file = File(path, files, on_progress)
+    with opened_file(path, settings, files, on_progress) as file:
         if file.is_json and not files.basket:
             yield from _json_records(file, settings)
         else:
-            for decoded in baskets_of(file, settings, timed=False):
+            for decoded in baskets_of(file, timed=False):
                 yield records_of(decoded, keyed=bool(settings.stream))
 
 
@@ -46,14 +46,17 @@ def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
         for row, code in enumerate(decoded.stream_codes.tolist()):
             values[row]["stream"] = decoded.streams[code]
             keys[row] = decoded.streams[code].encode()
-    return list(zip(keys, map(msgspec.json.encode, values), strict=True))
+    return list(zip(keys, map(orjson.dumps, values), strict=True))
 
 
 def _json_records(file: File, settings: InputSettings) -> Iterator[list[Record]]:
-    parser, builder = RecordParser(settings), BasketBuilder(settings, timed=False)
+    """With --each, a record's events may be of several streams, so it gets no key."""
+    keyed = settings.stream not in (None, KAFKA_KEY) and not settings.each
+    source = settings.model_copy(update={"each": None})
+    parser, builder = RecordParser(source), BasketBuilder(source, timed=False)
     for values, lines in file.json_lines():
         rows = parser.parse(values)
-        streams = None if settings.stream == KAFKA_KEY else builder.streams(rows)
+        streams = builder.streams(rows) if keyed else None
         refuse_first(rows.rejected, lines)
         keys = [None] * len(values) if streams is None else [name.encode() for [name] in streams]
         yield list(zip(keys, values, strict=True))

@@ -5,84 +5,108 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 from pathlib import PurePath
 
-from driftset.baskets.builder import item_paths
+from driftset.baskets.files.containers import OnProgress, Text, json_records
 from driftset.baskets.files.lines import read_lines
 from driftset.baskets.files.tables import read_table
-from driftset.baskets.files.text import Block, Chunk, LineError, OnProgress, read_blocks
-from driftset.baskets.records.decoder import RecordParser
+from driftset.baskets.files.text import Block, Chunk, blocks_of
+from driftset.baskets.records.parser import RecordParser
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
 
 _SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel reads and writes
-_PREAMBLE = re.compile(r'\A(?:(?:[^\S\n]*|"?# .*|"?sep=[^"\n]"?)\n)*+')
-"""Blank lines, comments and such a line."""
-_NESTED_ARRAY = re.compile(r"\s*\[\s*[\[{]")
-_NOT_JSON_LINES = (
-    "JSON Lines has a whole record on each line: `jq -c .` writes indented records that way, "
-    "and `jq -c '.[]'` an array of records"
-)
+_PREAMBLE = re.compile(r'\A(?:(?:[\s,;]*?|"?# .*|"?sep=[^"\n]"?)\n)*+')
+"""Blank rows, comments and such a line."""
+_JSON_DOCUMENT = re.compile(r"\s*(```\w*\s*)?(\[\s*[\[{]|[\[{][ \t]*\n|\[\s*\]\s*$)")
+_JSON_LINE = re.compile(r'\s*(\{\s*("[^"]*"\s*:|\}|\'[^\']*\':)|\[\s*["\[{\]]|"[\[{] *\\")')
+_JSON_NUMBERS = re.compile(r"\s*\[[-\d.]+(, *[-\d.]+)*\]")
+_FOREIGN = {
+    "Weka's ARFF": re.compile(r"^@(relation|attribute) ", re.MULTILINE | re.IGNORECASE),
+    "SPMF's": re.compile(r"^@ITEM=|^\d[\d -]* -1 -2 *$|^\d+( \d+)+:\d+:\d+ \d", re.MULTILINE),
+}
 
 
 class File:
     """An open file, of which enough has been read to know its format."""
 
-    def __init__(self, path: str | PurePath, files: FileSettings, on_progress: OnProgress | None):
-        self._rest = read_blocks(str(path), files.encoding, on_progress)
-        self._head = Block(1, "")
-        shown: dict[str, str] = {}
+    def __init__(
+        self,
+        path: str | PurePath,
+        source: InputSettings,
+        files: FileSettings,
+        on_progress: OnProgress | None,
+    ) -> None:
+        self.source = source
+        self._paths = [*source.paths, *files.basket]
+        text = Text(str(path), files.encoding, list(filter(None, self._paths)), on_progress)
+        pieces = iter(text)
+        first = next(pieces, "")
+        pieces = chain([first], pieces)
+        reads_arrays = any(path.startswith("[") for path in [*self._paths, source.each or ""])
+        is_document = files.format in ("auto", "jsonl") and _JSON_DOCUMENT.match(first)
+        self.unit = "record" if is_document else "line"
+        if is_document and not (reads_arrays and first.partition("\n")[0].rstrip().endswith("]")):
+            pieces = json_records("".join(pieces))
+        self._rest = blocks_of(pieces)
+        self._head, shown = Block(1, ""), dict[str, object]()
         for block in self._rest:
-            text = _PREAMBLE.sub("", block.text)
-            preamble = block.text.removesuffix(text)
+            preamble = block.text.removesuffix(_PREAMBLE.sub("", block.text))
             if separator := _SEPARATOR_LINE.search(preamble):
                 shown["delimiter"] = files.delimiter or separator[1]
-            if text:
-                self._head = Block(block.first_line + preamble.count("\n"), text)
+            self._head = block.after(preamble.count("\n"))
+            if self._head.text:
                 break
         if files.format == "auto":
-            shown["format"] = _format(str(path), self._head.text, files)
+            shown["format"] = "jsonl" if is_document else _format(text, self._head.text, files)
+        if text.kind == "parquet":
+            shown |= {"header": True, "delimiter": ","}
         self.settings = files.model_copy(update=shown)
 
     @property
     def is_json(self) -> bool:
         return self.settings.format == "jsonl"
 
-    def chunks(self, source: InputSettings) -> Iterator[Chunk]:
-        others = filter(None, (source.stream, source.time))
-        names = [*item_paths(source), *self.settings.basket, *others]
-        if KAFKA_KEY in names:
+    def chunks(self) -> Iterator[Chunk]:
+        source, files = self.source, self.settings
+        if KAFKA_KEY in self._paths:
             raise SettingsError(f"a file has no Kafka keys: name a field in place of {KAFKA_KEY}")
         if not self._head.text:
             return iter(())
+        if (files.ignore and self.is_json) or (source.each and not self.is_json):
+            raise InputError("--ignore is for the columns of a table, and --each is for JSON")
         if self.is_json:
-            return self._json_chunks(source, names)
-        if any(names):
-            return read_table(self._head, self._rest, names, source, self.settings)
-        return read_lines(self._head, self._rest, self.settings)
+            return self._json_chunks()
+        if any(self._paths) or files.format == "one-hot":
+            return read_table(self._head, self._rest, self._paths, files)
+        for name, sign in _FOREIGN.items():
+            if sign.search(self._head.text, 0, 20_000):
+                raise InputError(f"this is {name} format: save it with a basket a line")
+        return read_lines(self._head, self._rest, source, files)
 
     def json_lines(self) -> Iterator[tuple[list[bytes], Sequence[int]]]:
         """The lines that are not blank, with their numbers."""
-        if self._head.text.partition("\n")[0].strip() in ("[", "{"):
-            raise LineError(self._head.first_line, _NOT_JSON_LINES)
         for block in chain([self._head], self._rest):
             values = list(map(bytes.strip, block.text.encode(errors="replace").split(b"\n")))
             numbers = range(block.first_line, block.first_line + len(values))
             yield list(filter(None, values)), list(compress(numbers, values))
 
-    def _json_chunks(self, source: InputSettings, paths: list[str]) -> Iterator[Chunk]:
-        if self.settings.split:
-            raise InputError("--split is for the cells of a table: JSON needs an array")
-        expects_arrays = any(path.startswith("[") for path in paths)
-        if _NESTED_ARRAY.match(self._head.text) and not expects_arrays:
-            raise LineError(self._head.first_line, _NOT_JSON_LINES)
-        parser = RecordParser(source, self.settings.basket)
-        return (Chunk(parser.parse(values), lines) for values, lines in self.json_lines())
+    def _json_chunks(self) -> Iterator[Chunk]:
+        parser = RecordParser(self.source, self.settings.basket)
+        for values, lines in self.json_lines():
+            rows = parser.parse(values)
+            yield Chunk(rows, lines if rows.records is None else [lines[n] for n in rows.records])
 
 
-def _format(path: str, head: str, files: FileSettings) -> str:
-    """The format that a file's name or start settles, or else "auto"."""
-    suffix = PurePath(path.lower().removesuffix(".gz")).suffix
-    if suffix in (".csv", ".tsv") or files.delimiter:
+def _format(text: Text, head: str, files: FileSettings) -> str:
+    """The format that a file's start or name settles, or else "auto"."""
+    suffix = PurePath(text.name.lower().removesuffix(".gz")).suffix
+    if text.kind == "workbook" or files.delimiter:
         return "csv"
-    if suffix in (".jsonl", ".ndjson") or head.lstrip().startswith(("{", "[")):
+    if (
+        suffix in (".jsonl", ".ndjson", ".json")
+        or _JSON_LINE.match(head)
+        or _JSON_NUMBERS.match(head)
+    ):
         return "jsonl"
+    if suffix in (".csv", ".tsv"):
+        return "csv"
     return "words" if suffix == ".dat" and not re.search("[,;|]", head) else "auto"

@@ -8,9 +8,10 @@ from driftset.arrays import Int64s
 from driftset.baskets.builder import BasketBuilder
 from driftset.baskets.columns import Rejected
 from driftset.baskets.decoded import Decoded
+from driftset.baskets.files.containers import OnProgress
 from driftset.baskets.files.formats import File
 from driftset.baskets.files.grouping import group_rows
-from driftset.baskets.files.text import LineError, LineNumbers, OnProgress, refuse_first
+from driftset.baskets.files.text import Chunk, LineError, LineNumbers, refuse_first
 from driftset.baskets.limits import too_many_streams
 from driftset.baskets.times import form_shown_by, may_be_spreadsheet_date
 from driftset.batch import Batch
@@ -30,27 +31,33 @@ def read_file(
     """The baskets of a file, or of standard input for `-`. The first bad line is an InputError."""
     if timed and not settings.time:
         raise SettingsError("a time window over a file needs --time, to say where the times are")
-    with errors_naming(path):
-        yield from baskets_of(File(path, files, on_progress), settings, timed=timed)
+    with opened_file(path, settings, files, on_progress) as file:
+        yield from baskets_of(file, timed=timed)
 
 
 @contextmanager
-def errors_naming(path: str | PurePath) -> Iterator[None]:
+def opened_file(
+    path: str | PurePath, source: InputSettings, files: FileSettings, on_progress: OnProgress | None
+) -> Iterator[File]:
+    """Errors name the file, and count the records of a JSON array in place of its lines."""
+    name, file = "standard input" if path == "-" else path, None
     try:
-        yield
+        yield (file := File(path, source, files, on_progress))
+    except LineError as error:
+        unit = file.unit if file else "line"
+        raise InputError(f"{name}, {unit}{str(error).removeprefix('line')}") from None
     except InputError as error:
-        name = "standard input" if path == "-" else path
-        joint = "," if isinstance(error, LineError) else ":"
-        raise InputError(f"{name}{joint} {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
-def baskets_of(file: File, settings: InputSettings, *, timed: bool) -> Iterator[Decoded]:
+def baskets_of(file: File, *, timed: bool) -> Iterator[Decoded]:
+    settings = file.source
     builder = _FileBuilder(settings, timed=timed)
     pieces: Iterator[tuple[Decoded, LineNumbers]]
     if file.settings.basket:
-        pieces = group_rows(file.chunks(settings), file.settings.basket, builder)
+        pieces = group_rows(file.chunks(), file.settings.basket, builder)
     else:
-        pieces = ((builder.build(chunk.rows), chunk.lines) for chunk in file.chunks(settings))
+        pieces = ((builder.build(_of_baskets(c, file).rows), c.lines) for c in file.chunks())
     streams: set[str] = set()
     while True:
         with collector_paused():
@@ -63,6 +70,24 @@ def baskets_of(file: File, settings: InputSettings, *, timed: bool) -> Iterator[
         if len(decoded.baskets):
             yield decoded
     builder.adviser.finish()
+
+
+def _of_baskets(chunk: Chunk, file: File) -> Chunk:
+    """Refuse rows that would each be one item, though they are meant to give more."""
+    source, is_table = file.source, not file.is_json and file.settings.format != "one-hot"
+    if source.split and source.fields and not source.items:
+        raise InputError("--split is for the column that --items names, not for --fields")
+    if any(source.paths) and not (source.split or source.fields):
+        values = chunk.rows.column(source.item_paths[0])
+        sample = values[:100] if isinstance(values, list) else []
+        if is_table or 4 * sum(type(value) is str and "," in value for value in sample) > len(
+            sample
+        ):
+            raise InputError(
+                "each row would be a basket of one item: name the columns that identify a basket "
+                "with --basket, or split the value with --split"
+            )
+    return chunk
 
 
 class _FileBuilder(BasketBuilder):

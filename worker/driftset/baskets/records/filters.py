@@ -9,7 +9,7 @@ from typing import Any
 
 from jmespath.visitor import TreeInterpreter
 
-from driftset.baskets.columns import ABSENT, Column, mended
+from driftset.baskets.columns import ABSENT, Column, recovering
 
 Node = dict[str, Any]
 
@@ -23,7 +23,7 @@ _OPERATORS = {
 _ELEMENT: Node = {"type": "current", "children": []}
 
 
-class Condition:
+class Filter:
     def __init__(self, node: Node) -> None:
         self.operands: list[Node] = []
         """The paths that it reads in an element: field names, or the element itself."""
@@ -37,7 +37,7 @@ class Condition:
         def uncached(row: int, _: Exception) -> bool:  # arrays and objects cannot be keys
             return self._decide(*(column[row] for column in columns))
 
-        return mended(map(lru_cache(None, typed=True)(self._decide), *columns), uncached)
+        return recovering(map(lru_cache(None, typed=True)(self._decide), *columns), uncached)
 
     def _decide(self, *values: Any) -> bool:
         result = self._interpret(self._formula, [None if v is ABSENT else v for v in values])

@@ -4,7 +4,9 @@ Paths made of field names, `[*]`, `[]` and filters run as a few loops over a who
 the parsers which fields they may skip. Any other path goes through JMESPath's interpreter.
 """
 
+import json
 import re
+from contextlib import suppress
 from itertools import accumulate, chain, compress, pairwise
 from operator import attrgetter
 from typing import Any
@@ -12,8 +14,9 @@ from typing import Any
 import jmespath
 import msgspec
 
-from driftset.baskets.columns import ABSENT, ROW_ERRORS, Column, mended
-from driftset.baskets.records.filters import Condition, Node
+from driftset.baskets.columns import ABSENT, ROW_ERRORS, Column, recovering
+from driftset.baskets.limits import nests_too_deeply
+from driftset.baskets.records.filters import Filter, Node
 from driftset.errors import SettingsError
 
 Route = tuple[str, ...]
@@ -42,16 +45,15 @@ class Path:
         steps = _steps(self._expression.parsed)
         self._simple, self._filtered = steps <= _SIMPLE, _FILTER in steps
 
-    @property
-    def routes(self) -> list[Route]:
-        """The parts of a record that the path reads."""
-        routes = _routes(self._expression.parsed, WHOLE) if self._simple else WHOLE
-        return [*routes, (self._name,)] if self._name else routes
+    def routes(self, onward: list[Route] = WHOLE) -> list[Route]:
+        """The parts of a record that are read, if `onward` is read of what the path selects."""
+        routes = _routes(self._expression.parsed, onward) if self._simple else WHOLE
+        return routes + [(self._name, *route) for route in onward if self._name]
 
     def select(self, records: Column) -> Column:
         """The value in each record, or ABSENT."""
         if not self._simple:
-            found = mended(map(self._expression.search, records), lambda *_: None)
+            found = recovering(map(self._expression.search, map(opened, records)), lambda *_: None)
             return [ABSENT if value is None else value for value in found]
         try:
             values = _select(self._expression.parsed, records, self._filtered)
@@ -86,7 +88,7 @@ def _routes(node: Node, onward: list[Route]) -> list[Route]:
         return [(node["value"], *route) for route in onward]
     if node["type"] == _FILTER:
         arrays, selected, condition = node["children"]
-        tested = (_routes(operand, WHOLE) for operand in Condition(condition).operands)
+        tested = (_routes(operand, WHOLE) for operand in Filter(condition).operands)
         return _routes(arrays, [*_routes(selected, onward), *chain.from_iterable(tested)])
     for child in reversed(node["children"]):
         onward = _routes(child, onward)
@@ -101,8 +103,17 @@ def select_field(name: str, values: Column) -> Column:
     except AttributeError:
         return [
             value.get(name, ABSENT) if type(value) is dict else getattr(value, attribute, ABSENT)
-            for value in values
+            for value in map(opened, values)
         ]
+
+
+def opened(value: Any) -> Any:
+    """The object or array that a string holds as JSON. Any other value stays as it is."""
+    if type(value) is str and value.startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            if not nests_too_deeply(value.encode()):
+                return json.loads(value)
+    return value
 
 
 def _attribute(name: str) -> str:
@@ -129,10 +140,12 @@ def _project(children: list[Node], values: Column, filtered: bool) -> Column:
 
     Without a filter, elements that lack a field stay as ABSENT, to show a path that leads nowhere.
     """
-    arrays = [v if type(v) is list else () for v in _select(children[0], values, filtered)]
+    arrays = _select(children[0], values, filtered)
+    if set(map(type, arrays)) != {list}:
+        arrays = [array if type(array) is list else () for array in map(opened, arrays)]
     elements = list(chain.from_iterable(arrays))
     bounds = list(accumulate(map(len, arrays), initial=0))
-    for condition in map(Condition, children[2:]):
+    for condition in map(Filter, children[2:]):
         operands = [_select(operand, elements, filtered) for operand in condition.operands]
         elements, bounds = _kept(elements, bounds, condition.holds(operands))
     found = _select(children[1], elements, filtered)
@@ -150,7 +163,7 @@ def _kept(elements: Column, bounds: list[int], keep: list[bool]) -> tuple[Column
 
 
 def _flatten(value: Any) -> Any:
-    if type(value) is not list:
+    if type(value := opened(value)) is not list:
         return ABSENT
     return [inner for outer in value for inner in (outer if type(outer) is list else [outer])]
 
@@ -158,9 +171,11 @@ def _flatten(value: Any) -> Any:
 def record_type(routes: list[Route]) -> Any:
     """A type for msgspec that keeps only what lies on these routes."""
     names = "".join(chain.from_iterable(routes))
-    if () in routes or re.search(r'["\\\0-\x1f]', names):  # which msgspec bars from field names
+    if (
+        not routes or () in routes or re.search(r'["\\\0-\x1f]', names)
+    ):  # which msgspec bars from field names
         return Any
-    return _object_type(routes) | list[Any]
+    return _object_type(routes) | list[Any] | str
 
 
 def branches(routes: list[Route]) -> dict[str, list[Route]]:
@@ -184,5 +199,5 @@ def _object_type(routes: list[Route]) -> Any:
         kinds[name] = Any
         if () not in onward:
             inner = _object_type(onward)
-            kinds[name] = inner | list[inner] | None  # type: ignore[valid-type]
+            kinds[name] = inner | list[inner] | str | None  # type: ignore[valid-type]
     return struct_type(kinds)

@@ -146,6 +146,7 @@ class IntakeAgent:
             records.source_codes[decoded.rows],
             records.offsets[decoded.rows],
             time=NO_TIMESTAMP,
+            events=decoded.events if self._config.input.each else None,
         )
         now = time.time_ns() // 1_000_000
         timestamps = np.minimum(credible(records.timestamps[decoded.rows]), now)

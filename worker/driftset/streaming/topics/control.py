@@ -15,7 +15,7 @@ from driftset.streaming.topics.offsets import Source
 from driftset.streaming.topics.scan import scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
-BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude")
+BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude", "split", "each")
 FORMAT_KEY = f"origin/format-{codec.FORMAT}"
 """Every release decodes the keys that start with `origin`, and stops at a newer format."""
 

@@ -1,0 +1,186 @@
+"""From the bytes of Kafka records or JSON lines to rows, with a column for each path."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from driftset.arrays import Int64s
+from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, listed, recovering
+from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
+from driftset.baskets.records.paths import Path, opened, record_type, select_field
+from driftset.baskets.registry.client import Registry, is_framed
+from driftset.errors import InputError
+from driftset.settings.input import DEFAULT_ITEMS, KAFKA_KEY, InputSettings
+
+
+class RecordParser:
+    """Parses each record on its own, keeping only the fields that the paths name."""
+
+    def __init__(self, settings: InputSettings, more_paths: Sequence[str] = ()) -> None:
+        self._settings = settings
+        texts = [*settings.paths, *more_paths]
+        self._paths = {text: Path(text) for text in texts if text and text != KAFKA_KEY}
+        routes = [route for path in self._paths.values() for route in path.routes()]
+        if DEFAULT_ITEMS in texts:
+            routes.append(("items",))
+        self._each = Path(settings.each) if settings.each else None
+        if self._each:
+            routes = self._each.routes([()] if DEFAULT_ITEMS in texts else routes)
+        self._parse_json = msgspec.json.Decoder(record_type(routes)).decode
+        self._registry = Registry(settings, routes) if settings.schema_registry else None
+
+    def parse(self, values: Sequence[bytes], keys: Sequence[bytes | None] | None = None) -> Rows:
+        """A row for each record or, with --each, for each of its events."""
+        rejected: Rejected = {}
+        values = _within_limits(values, rejected)
+        keys = keys or [None] * len(values)
+
+        def parse_whole(record: int, _: object = None) -> Any:
+            try:
+                return self._parse_whole(values[record])
+            except InputError as error:
+                rejected.setdefault(record, str(error))
+                return {}
+
+        parse_wanted = self._parse_wanted if self._registry else self._parse_json
+        records = recovering(map(parse_wanted, values), parse_whole)
+        if not self._each:
+            return self._rows(records, keys, parse_whole, rejected)
+
+        each, events = self._each, _events(self._each, records)
+        origins = np.arange(len(records)).repeat(list(map(len, events)))
+        flat = list(chain.from_iterable(events))
+        for row in [row for row, event in enumerate(flat) if event is ABSENT]:
+            found = _describe(parse_whole(record := int(origins[row])))
+            rejected.setdefault(record, f"no events at {self._settings.each!r}; {found}")
+        whole_events = lru_cache(1)(lambda record: _events(each, [parse_whole(record)])[0])
+
+        def whole_event(row: int) -> Any:
+            return whole_events(int(origins[row]))[row - origins.searchsorted(origins[row])]
+
+        bad_rows = {int(origins.searchsorted(record)): why for record, why in rejected.items()}
+        return self._rows(flat, [keys[n] for n in origins.tolist()], whole_event, bad_rows, origins)
+
+    def _rows(
+        self,
+        parsed: Column,
+        keys: Sequence[bytes | None],
+        whole: Callable[[int], Any],
+        rejected: Rejected,
+        origins: Int64s | None = None,
+    ) -> Rows:
+        def column(path: str) -> Column:
+            if path == KAFKA_KEY:
+                return self._key_names(keys, rejected)
+            if path == DEFAULT_ITEMS:
+                return _default_items(parsed, (list, str) if self._settings.split else (list,))
+            found = self._paths[path].select(parsed)
+            if path == self._settings.items and set(map(type, found)) != {list}:
+                return [ABSENT if value is None else opened(value) for value in found]
+            return found
+
+        def describe(row: int) -> str:
+            record = opened(whole(row))
+            failures = (path.failure(record) for path in self._paths.values())
+            return "; ".join([*filter(None, failures), _describe(record)])
+
+        return Rows(len(parsed), column, describe, rejected, origins)
+
+    def _parse_wanted(self, value: bytes) -> Any:
+        if self._registry and is_framed(value):
+            return self._registry.deserialize(value, whole=False)
+        return self._parse_json(value)
+
+    def _parse_whole(self, value: bytes) -> Any:
+        if is_framed(value):
+            if self._registry is None:
+                raise InputError("not JSON; if it has a registered schema, give --schema-registry")
+            return self._registry.deserialize(value)
+        try:
+            # Unlike the fast parsers, it allows NaN and lone surrogates, which may never be read.
+            return json.loads(value.decode("utf-8-sig"))
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        except json.JSONDecodeError as error:
+            near = error.doc[max(0, error.pos - 10) :][:30]
+            raise InputError(f"not JSON: {error.msg.lower()}, near {near!r}") from None
+        except ValueError as error:
+            raise InputError(f"not JSON: {error!s:.100}") from None
+
+    def _key_names(self, keys: Sequence[bytes | None], rejected: Rejected) -> Column:
+        names = {key: self._key_name(key) for key in set(keys)}
+        if None in names.values():
+            for row, key in enumerate(keys):
+                if names[key] is None:
+                    reason = "is not text" if key else "is missing"
+                    rejected.setdefault(row, f"the record's key {reason}, and {KAFKA_KEY} needs it")
+        return list(map(names.__getitem__, keys))
+
+    def _key_name(self, key: bytes | None) -> Any:
+        if not key:
+            return None
+        try:
+            if self._registry and is_framed(key):
+                name = self._registry.deserialize(key)
+                return next(iter(name.values())) if type(name) is dict and len(name) == 1 else name
+            return key.decode()
+        except ValueError:
+            return None
+
+
+def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[bytes]:
+    sizes = np.fromiter(map(len, values), np.int64, len(values))
+    for row in np.flatnonzero(sizes > 2 * MAX_NESTING).tolist():
+        value = values[row]
+        if len(value) > MAX_RECORD_BYTES:
+            rejected[row] = f"a record has {len(value):,} bytes; the limit is {MAX_RECORD_BYTES:,}"
+        elif not is_framed(value) and nests_too_deeply(value):
+            rejected[row] = TOO_DEEP
+    if rejected:
+        return [b"{}" if row in rejected else value for row, value in enumerate(values)]
+    return values
+
+
+def _events(each: Path, records: Column) -> list[Column]:
+    """The events in each record, or one ABSENT where the path leads nowhere."""
+    found = [v if type(v) is list else [v] for v in map(opened, each.select(records))]
+    events = ([e for e in values if e is not ABSENT and e is not None] for values in found)
+    return [some or [ABSENT] * bool(values) for some, values in zip(events, found, strict=True)]
+
+
+def _default_items(records: Column, kinds: tuple[type, ...]) -> Column:
+    """The field `items`, or else the record itself."""
+    found = select_field("items", records)
+    if set(map(type, found)) == {list}:
+        return found
+    return [
+        items if type(items) in kinds else record if type(record) is list else ABSENT
+        for items, record in zip(map(opened, found), map(opened, records), strict=True)
+    ]
+
+
+def _as_json(value: Any) -> str:
+    return json.dumps(value, default=str)[:40]
+
+
+def _describe(record: Any) -> str:
+    if not isinstance(record, dict):
+        kind = "an array" if isinstance(record, list) else f"the single value {_as_json(record)}"
+        return f"the record is {kind}"
+    names = []
+    for name, value in zip(record, map(opened, record.values()), strict=True):
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            names += [f"{name}[*].{inner}" for inner in value[0]]
+        elif isinstance(value, dict) and value:
+            names += [f"{name}.{inner}" for inner in value]
+        else:
+            names.append(name)
+    found = f"the fields found are {listed(names, most=20)}"
+    if not isinstance(items := record.get("items", []), list | dict):
+        return f"{found}, and 'items' is {_as_json(items)}{' (see --split)' * (type(items) is str)}"
+    return found
