@@ -11,8 +11,8 @@ from typing import cast
 
 import click
 
-from driftset.cli.text import printable
 from driftset.errors import DriftsetError
+from driftset.text import printable
 
 SUMMARIES = {
     "demo": "Run the real worker on an embedded broker, with a live view.",

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import orjson
 
-from driftset.cli.text import escape_json_controls, printable
 from driftset.settings.observability import LogSettings
+from driftset.text import escape_json_controls, printable
 
 LIBRARY_PAUSE = 30
 """Seconds before a library may repeat itself: clients report an outage many times a second."""

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import msgspec
 
 from driftset.cli.spreadsheet import Spreadsheet
-from driftset.cli.text import escape_json_controls
 from driftset.results import wire
 from driftset.results.difference import Comparison
 from driftset.results.messages import Message
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
+from driftset.text import escape_json_controls
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from rich.console import Group, OverflowMethod, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from driftset.cli.text import printable
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
 from driftset.results.messages import Drift, Message, Mining, Snapshot
 from driftset.results.rules import Rules
 from driftset.results.selection import Selection
+from driftset.text import printable
 
 DEFAULT_TOP = 20
 _SHOWN_ITEMS = 40
