@@ -6,7 +6,6 @@ import uuid
 from contextlib import ExitStack
 from functools import partial
 
-from driftset.batch import Batch
 from driftset.genetic.job import Job
 from driftset.pipeline import Pipeline
 from driftset.results.messages import Drift
@@ -130,7 +129,7 @@ class Trial(ExitStack):
         drifts, jobs = set(), {}
         for stream, baskets in self.feed.baskets.items():
             mining = MiningSettings(window=WINDOW, min_count=MIN_COUNT)
-            for result in Pipeline(mining, DriftSettings(), stream=stream).add(Batch.of(baskets)):
+            for result in Pipeline(mining, DriftSettings(), stream=stream).add(map(list, baskets)):
                 if isinstance(result, Drift):
                     drifts.add((stream, result.id, result.position))
                 elif isinstance(result, Job):

@@ -47,7 +47,8 @@ def dense(items, size, chance, seed=0):
 
 
 def job_of(baskets, before=None, trigger="filled"):
-    return Job("all", 1, trigger, None, 0, Batch.of(baskets), before and Batch.of(before))
+    baskets, before = Batch.of(map(list, baskets)), before and Batch.of(map(list, before))
+    return Job("all", 1, trigger, None, 0, baskets, before)
 
 
 @given(windows, windows, st.sampled_from([0, 0.5, 1]), st.sampled_from([1, 100]))
@@ -236,7 +237,7 @@ def test_each_settled_concept_of_the_papers_set_up_is_found_whole(detector, spel
         replayed_stream(concepts, SyntheticSettings(baskets=3 * spell, switch_every=spell))
     )
     mining = MiningSettings(window=100, min_support=0.25, min_confidence=0.5)
-    results = Pipeline(mining, DriftSettings(detector=detector)).add(Batch.of(stream))
+    results = Pipeline(mining, DriftSettings(detector=detector)).add(map(list, stream))
     jobs = [job for job in results if isinstance(job, Job) and job.trigger != "drift"]
 
     assert {(job.end - 1) // spell for job in jobs} == {0, 1, 2}

@@ -4,6 +4,7 @@ import random
 from fractions import Fraction
 from itertools import chain
 from math import ceil
+from unittest.mock import patch
 
 import numba
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftset import Miner
+from driftset.mining.diu import rebuild
 from driftset.mining.diu.costs import Method
 from tests.oracles import closed_by_brute_force, closed_by_intersection, count, within_limit
 
@@ -25,7 +27,7 @@ batches = st.lists(st.lists(basket, max_size=6), min_size=1, max_size=12)
 
 def miner_using(method, **options):
     miner = Miner(**options)
-    miner._upkeep.planner.always = method
+    miner._maintainer.planner.always = method
     return miner
 
 
@@ -85,6 +87,23 @@ def test_time_window_out_of_order(method, arrivals, length, most, support):
         if ask:
             assert_exact(miner, [entry[2] for entry in held], ceil(Fraction(support) * len(held)))
             assert miner.time.timestamp() == newest
+
+
+@each_method
+@examples
+@given(batches, st.integers(1, 20), st.integers(1, 12), st.integers(1, 30), st.integers(0, 2))
+def test_the_items_are_bounded_too(method, batches, window, most, most_items, rises):
+    miner, stream = miner_using(method, window=window, min_count=1, max_itemsets=most), []
+    vars(miner.settings)["max_items"] = most_items
+    for batch in batches:
+        miner.add_many(batch)
+        stream += batch
+        expected, floor = within_limit(closed_by_brute_force(stream[-window:]), 1, most)
+        while sum(map(len, expected)) > most_items:
+            expected, floor = within_limit(expected, floor + 1, most)
+        with patch.multiple(rebuild, _FIRST_RISES=rises, _LATER_RISES=rises):
+            itemsets = miner.itemsets()
+        assert (itemsets.counts, itemsets.min_count) == (expected, floor)
 
 
 @each_method

@@ -26,7 +26,7 @@ mining = st.builds(
 
 def timed(stream):
     """A second apart, but some come early and some late."""
-    return Batch.of(stream, np.array([1_000 * (n - n * n % 7) for n in range(len(stream))]))
+    return Batch.of(stream, np.array([n - n * n % 7 for n in range(len(stream))]))
 
 
 @settings(max_examples=60)
@@ -99,7 +99,7 @@ def test_options_are_keywords_as_for_a_miner():
         (lambda: Pipeline(windows=100), "no option 'windows'"),
         (lambda: Pipeline(every=-1), "every must be"),
         (lambda: Pipeline(every="10"), "every must be"),
-        (lambda: list(Pipeline().add([["a"]])), "Batch.of"),
+        (lambda: Pipeline().add(Batch.of([["a"]]), [0]), "its own times"),
     ],
 )
 def test_a_mistaken_call_says_what_to_do(mistake, reason):

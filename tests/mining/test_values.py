@@ -1,9 +1,11 @@
 """Values of every kind become the same items, whichever way their baskets come."""
 
 import random
-from datetime import date
+import unicodedata
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
+from fractions import Fraction
 from itertools import groupby
 from operator import itemgetter
 from uuid import UUID
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 from msgspec import msgpack
 
 from driftset import Miner
+from driftset.batch import Batch
 from driftset.errors import InputError
 from driftset.mining.window.spellings import _digest
 
@@ -23,7 +26,7 @@ MANY = [["a"]] * 20
 """Fewer baskets are taken value by value."""
 
 values = st.one_of(
-    st.text("a b\0é😀", max_size=40),
+    st.text("a b\0é😀\u0301\xa0", max_size=40),
     st.builds(str.__mul__, st.sampled_from("ab"), st.integers(0, 260)),
     st.sampled_from([sign * 2**bits - n for sign in (1, -1) for bits in range(66) for n in (0, 1)]),
     st.floats(allow_nan=False, allow_infinity=False),
@@ -37,7 +40,8 @@ def expected_items(basket):
             return str(value).lower()
         if isinstance(value, float) and value.is_integer():
             return str(int(value))
-        return "" if value is None else str(value).strip()
+        text = "" if value is None else str(value).replace("\xa0", " ").strip()
+        return unicodedata.normalize("NFC", text)
 
     return set(map(name, basket)) - {""}
 
@@ -119,6 +123,39 @@ def test_two_names_with_one_hash_stay_apart():
     assert held(miner) == [{name} for name in twins]
 
 
+class Colour(Enum):
+    RED = "red"
+
+
+@pytest.mark.parametrize(
+    ("value", "name", "lookalike"),
+    [
+        (date(2026, 1, 2), "2026-01-02", "2026-01-02"),
+        (datetime(2026, 1, 2, 3, 4), "2026-01-02T03:04:00", "2026-01-02T03:04:00"),
+        (
+            datetime(2026, 1, 2, 3, tzinfo=timezone(timedelta(hours=1))),
+            "2026-01-02T02:00:00+00:00",
+            datetime(2026, 1, 2, 2, tzinfo=UTC),
+        ),
+        (time(9, 30), "09:30:00", "09:30:00"),
+        (timedelta(days=1), "P1D", "P1D"),
+        (UUID(int=1), str(UUID(int=1)), str(UUID(int=1))),
+        (Decimal("1.50"), "1.5", "1.50"),
+        (Decimal(10**20 + 1), "100000000000000000001", 1e20),
+        (Fraction(3, 2), "1.5", 1.5),
+        (Colour.RED, "red", "red"),
+    ],
+)
+@pytest.mark.parametrize("others", [MANY, []], ids=["many", "few"])
+def test_a_value_is_one_item_whatever_came_before_and_with_it(value, name, lookalike, others):
+    for before in ([], [[lookalike]]):
+        miner = Miner(window=1)
+        miner.add_many(others + before)
+        miner.add_many([*others, [value]])
+        assert held(miner) == [{name}]
+        assert list(Batch.of([*before, [value]]))[-1] == (name,)
+
+
 class Size(int, Enum):
     LARGE = 7
 
@@ -131,7 +168,7 @@ def test_a_kind_of_integer_is_its_number():
 
 @pytest.mark.parametrize(
     "value",
-    [b"a", ["a"], {"a": 1}, float("nan"), Decimal("1.5"), UUID(int=1), date(2026, 1, 1), object()],
+    [b"a", ["a"], {"a": 1}, float("nan"), Decimal("NaN"), 1j, object()],
     ids=lambda value: type(value).__name__,
 )
 def test_a_value_that_is_no_item_is_refused_and_does_no_harm(value):

@@ -19,7 +19,7 @@ def pack_of(rows, first_offset=0, source="in/0/id", time=0):
     """Rows are (stream, basket). A basket's time is its offset, in seconds."""
     streams = sorted({stream for stream, _ in rows})
     offsets = np.arange(len(rows)) + first_offset
-    baskets = Batch.of([basket for _, basket in rows], 1_000 * offsets)
+    baskets = Batch.of([list(basket) for _, basket in rows], offsets)
     codes = np.array([streams.index(stream) for stream, _ in rows], np.int32)
     return Pack(baskets, streams, codes, [source], np.zeros(len(rows), np.int32), offsets, time)
 

@@ -13,7 +13,7 @@ def small_chunks(monkeypatch):
 
 
 def chunks(start, trigger="drift", stream="all", epoch=1):
-    job = Job(stream, epoch, trigger, None, start, Batch.of(["ab", "bc"]), None)
+    job = Job(stream, epoch, trigger, None, start, Batch.of([["a", "b"], ["b", "c"]]), None)
     return list(job_records(job, MiningSettings(min_count=7)))
 
 

@@ -3,20 +3,24 @@
 The worker, `driftset mine` and the Python API all call this, so they give the same answers.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from threading import RLock
 from typing import Any, Self
 
 import numpy as np
 
 from driftset.batch import Batch, State
+from driftset.batch.coercion import Baskets, Time
 from driftset.drift.monitor import Monitor
 from driftset.errors import InputError, SettingsError
 from driftset.genetic.job import Job
-from driftset.mining.diu import maintenance
+from driftset.mining.budget import TreeBudget
+from driftset.mining.diu.costs import Method
 from driftset.mining.miner import Miner
 from driftset.mining.rules import derive_rules
 from driftset.mining.window.admission import LATE
 from driftset.mining.window.repeats import without_repeats
+from driftset.mining.window.sliding import locked
 from driftset.results.messages import Drift, Snapshot
 from driftset.results.rules import Rules
 from driftset.settings.drift import DriftSettings
@@ -24,6 +28,12 @@ from driftset.settings.mining import MiningSettings
 
 _STEP = 32_768
 """Baskets taken at once, so that a large batch needs no more memory than a small one."""
+
+_BYTES_PER_ITEM = 16
+"""Times `max_items`, the most that a snapshot's items take as JSON."""
+
+TREES = TreeBudget(200_000_000)
+"""Shared by all the pipelines of a process."""
 
 
 class Pipeline:
@@ -50,25 +60,38 @@ class Pipeline:
         self.late = 0
         """The number of baskets that were too old for the time window."""
         self.miner = Miner(mining)
+        self._lock = RLock()
         self._monitor = Monitor(mining, drift, stream=stream, epoch=epoch)
 
-    def add(self, batch: Batch) -> Iterator[Snapshot | Drift | Job]:
-        """Take baskets as the results are read. A snapshot comes at each multiple of `every`."""
-        if not isinstance(batch, Batch):
-            raise InputError("give the baskets as a batch, as in add(Batch.of(baskets))")
+    @locked
+    def add(
+        self, baskets: Batch | Baskets, times: Iterable[Time] | None = None
+    ) -> Iterator[Snapshot | Drift | Job]:
+        """Take baskets, and give their results. A snapshot comes at each multiple of `every`."""
+        if not isinstance(baskets, Batch):
+            baskets = Batch.of(baskets, times)
+        elif times is not None:
+            raise InputError("a batch has its own times, as in Batch.of(baskets, times)")
+        return iter(list(self.run(self.miner.timed(baskets))))
+
+    def run(self, batch: Batch) -> Iterator[Snapshot | Drift | Job]:
+        """As `add`, but it takes the baskets as the results are read, so those never pile up."""
         start = 0
         while start < len(batch):
             due = self.position + _STEP
             if self.every:
                 due = min(due, (self.position // self.every + 1) * self.every)
             end = start + due - self.position
-            yield from self._take(without_repeats(batch.slice(start, end)))
+            yield from self._take(batch.slice(start, end))
             if self.every and self.position == due and due % self.every == 0:
                 yield self.snapshot()
             start = end
 
+    @locked
     def _take(self, batch: Batch) -> list[Drift | Job]:
+        batch = without_repeats(self.miner.numbered(batch))
         evicted = self.miner.add_batch(batch)
+        TREES.charge(self.miner)
         if LATE in evicted:
             timely = np.flatnonzero(evicted != LATE)
             self.late += len(batch) - len(timely)
@@ -84,15 +107,21 @@ class Pipeline:
         """Take the baskets after this time out of a time window. Returns how many left."""
         return self.miner.rewind(milliseconds)
 
+    @locked
     def snapshot(self) -> Snapshot:
-        itemsets, settings = self.miner.itemsets(), self.miner.settings
+        settings = self.miner.settings
+        itemsets = self.miner.itemsets(max_bytes=_BYTES_PER_ITEM * settings.max_items)
+        TREES.charge(self.miner)
         rules = Rules()
         if settings.rules:
             rules = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
         return Snapshot(self.stream, self.epoch, self.position, self.miner.time, itemsets, rules)
 
+    @locked
     def dump(self) -> State:
-        return {"late": self.late, "miner": self.miner.dump(), "monitor": self._monitor.dump()}
+        miner = self.miner.dump()
+        TREES.charge(self.miner)
+        return {"late": self.late, "miner": miner, "monitor": self._monitor.dump()}
 
     @classmethod
     def load(
@@ -108,6 +137,7 @@ class Pipeline:
         """Carry on from a dump, which may have been made under other settings."""
         pipeline = cls(mining, drift, stream=stream, epoch=epoch, every=every)
         pipeline.miner = Miner.load(state["miner"], mining)
+        TREES.charge(pipeline.miner)
         pipeline.position, pipeline.late = pipeline.miner.position, state["late"]
         pipeline._monitor = Monitor.load(
             state["monitor"], mining, drift, stream=stream, epoch=epoch
@@ -131,7 +161,14 @@ def compile_kernels() -> None:
     baskets = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
     for drift in (DriftSettings(detector="scan"), DriftSettings(detector="items")):
         pipeline = Pipeline(mining, drift)
-        list(pipeline.add(Batch.of(baskets)))
+        pipeline.add(baskets)
+        pipeline.snapshot()
         Pipeline.load(pipeline.dump(), mining, drift).snapshot()
-    Miner().add_many(baskets)
-    maintenance.compile_kernels()
+    for method in Method:  # at a threshold that rises
+        miner = Miner(window="1h", min_support=1)
+        miner._maintainer.planner.always = method
+        for _ in range(3):
+            miner.add_many(baskets[:20])
+            miner.itemsets()
+        miner.age(0)
+        miner.rewind(0)

@@ -35,7 +35,7 @@ class Router:
             pipeline = self._pipeline(stream)
             position, late = pipeline.position, pipeline.late
             pipeline.every = self.every
-            yield from pipeline.add(batch)
+            yield from pipeline.run(batch)
             self.taken += pipeline.position - position
             self.late += pipeline.late - late
             if pipeline.position > position:

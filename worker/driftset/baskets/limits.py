@@ -1,12 +1,10 @@
 """The limits on input. Within them, any basket or itemset fits one Kafka record."""
 
 import re
-from dataclasses import replace
 
 import msgspec
 import numpy as np
 
-from driftset.arrays import offsets_of
 from driftset.batch import MAX_BASKET_ITEMS, Batch
 
 MAX_RECORD_BYTES = 4_000_000
@@ -38,7 +36,9 @@ def limit_baskets(batch: Batch, rejected: dict[int, str]) -> Batch:
     """Reject the baskets that are too large, and shorten those that only repeat themselves."""
     longest = int(batch.lengths.max(initial=0))
     if longest > MAX_BASKET_ITEMS:
-        batch = _without_repeats(batch)
+        from driftset.mining.window.repeats import without_repeats  # loads Numba, which is slow
+
+        batch = without_repeats(batch)
     # In JSON a character takes at most 6 bytes, and quotes and a comma take 3.
     widest = 6 * max(map(len, batch.names), default=0) + 3
     surely_fits = min(MAX_BASKET_ITEMS, (MAX_BASKET_BYTES - 1) // widest)
@@ -52,10 +52,3 @@ def limit_baskets(batch: Batch, rejected: dict[int, str]) -> Batch:
             reason = f"a basket's items take {size:,} bytes; the limit is {MAX_BASKET_BYTES:,}"
             rejected.setdefault(row, reason)
     return batch
-
-
-def _without_repeats(batch: Batch) -> Batch:
-    pairs = np.repeat(np.arange(len(batch)), batch.lengths) * len(batch.names) + batch.codes
-    first = np.zeros(len(pairs), np.int64)
-    first[np.unique(pairs, return_index=True)[1]] = 1
-    return replace(batch, codes=batch.codes[first == 1], offsets=offsets_of(first)[batch.offsets])

@@ -1,7 +1,6 @@
 """A stream's latest baskets in arrival order, for the detectors to read and the jobs to share."""
 
-from collections import defaultdict
-from itertools import count, islice
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -9,13 +8,15 @@ import numpy as np
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import Batch, State
 from driftset.drift.arrays import with_room
+from driftset.mining.window.repeats import without_repeats
+from driftset.mining.window.vocabulary import NO_ITEM, Vocabulary
 
 
 class History:
     """The baskets from position `start` up to `end`, with their items numbered.
 
-    Nothing is overwritten, so a batch that was handed out stays valid without a copy. For
-    that, numbers are never used again, and so they come cheaper than a `Vocabulary`'s.
+    Nothing is overwritten, so a batch that was handed out stays valid without a copy. The codes
+    cover these baskets' items only, as a detector's work grows with their number.
     """
 
     def __init__(self, start: int) -> None:
@@ -24,10 +25,15 @@ class History:
     def _restart(self, start: int, baskets: Batch) -> None:
         self.start = start
         self.end = start + len(baskets)
-        self.names = list(baskets.names)
+        self._vocabulary = Vocabulary()
+        self._vocabulary.ids(baskets.names)
+        self.names = self._vocabulary.names
         self.codes = baskets.codes
         self._offsets = baskets.offsets
-        self._numbers = defaultdict(count(len(self.names)).__next__, zip(self.names, count()))
+        self._source: Sequence[str] = ()
+        """The names of the last batch. From a pipeline, these are the miner's."""
+        self._recode = np.zeros(0, np.int32)
+        """By code in `_source`: the code here plus 1, or 0 if it has not come yet."""
 
     def extend(self, batch: Batch) -> None:
         codes = self._encode(batch)
@@ -40,20 +46,17 @@ class History:
         self.end += len(batch)
 
     def _encode(self, batch: Batch) -> Int32s:
-        """The batch's codes as this history's. Only names in use are looked up."""
-        in_use = np.zeros(len(batch.names), np.bool_)
-        in_use.put(batch.codes, True)
-        (used,) = in_use.nonzero()
-        numbers = map(self._numbers.__getitem__, map(batch.names.__getitem__, used.tolist()))
-        recode = np.empty(len(batch.names), np.int32)
-        recode[used] = np.fromiter(numbers, np.int32, len(used))
-        unseen = list(islice(reversed(self._numbers), len(self._numbers) - len(self.names)))
-        self.names.extend(reversed(unseen))
-        return recode.take(batch.codes)
+        """The batch's codes as this history's. A name is looked up only when it is new."""
+        if batch.names is not self._source:
+            self._source, self._recode = batch.names, np.zeros(0, np.int32)
+        self._recode = recode = with_room(self._recode, len(batch.names))
+        new = np.unique(batch.codes[recode.take(batch.codes) == 0])
+        recode[new] = self._vocabulary.ids(list(map(batch.names.__getitem__, new.tolist()))) + 1
+        return recode.take(batch.codes) - 1
 
     def number(self, name: str) -> int:
         """An item's code, or -1 if no basket holds it."""
-        return self._numbers.get(name, -1)
+        return self._vocabulary.get(name, NO_ITEM)
 
     def offsets(self, start: int, end: int) -> Int64s:
         """Where in `codes` each of these baskets starts, and where the last one ends."""
@@ -73,5 +76,5 @@ class History:
     @classmethod
     def load(cls, state: State) -> Self:
         history = cls(state["start"])
-        history.extend(Batch.load(state["baskets"]))
+        history.extend(without_repeats(Batch.load(state["baskets"])))  # names may have merged
         return history

@@ -61,7 +61,8 @@ class MiningSettings(Settings):
     """The least number of baskets that an itemset needs; 1 keeps every closed itemset."""
 
     max_itemsets: int = Field(100_000, ge=1, le=100_000_000, title="N")
-    """The threshold rises until no more itemsets than this are left."""
+    """The threshold rises until no more itemsets than this are left. Very long ones raise it
+    sooner."""
 
     rules: bool = False
     """Add association rules to the results."""
@@ -78,6 +79,11 @@ class MiningSettings(Settings):
         if self.min_support is None and self.min_count is None:
             return DEFAULT_SUPPORT, DEFAULT_COUNT
         return Fraction(self.min_support or 0), self.min_count or 1
+
+    @cached_property
+    def max_items(self) -> int:
+        """The most items in all itemsets together."""
+        return max(32 * self.max_itemsets, 1_000_000)
 
     def threshold(self, baskets: int) -> int:
         """The least count of a frequent itemset in a window of this many baskets."""

@@ -73,6 +73,11 @@ def new_counters(frequent_items: int, most_nodes: int, most_cells: int) -> Count
 
 
 @kernel
+def counter_bytes(counters: Counters) -> int:
+    return 4 * (counters.used + 2 * len(counters.subsets))
+
+
+@kernel
 def count_backlog(window: Window, tree: Tree, counters: Counters) -> None:
     """Work off the window's backlog. `settle` must follow."""
     known = len(counters.ranks)

@@ -6,6 +6,7 @@ to sparse and dense public data.
 
 from enum import Enum, auto
 
+from driftset.mining.diu.tree import Size
 from driftset.mining.window.slots import Extent
 
 _EAGER = 0.125
@@ -25,10 +26,10 @@ class Planner:
         self._regret = 0.0
         self._patience = _EAGER
 
-    def choose(self, window: Extent, itemsets: int, mass: int, counting: bool) -> Method:
-        """`mass` is the sum of the itemsets' counts."""
+    def choose(self, window: Extent, tree: Size, counting: bool) -> Method:
         if self.always:
             return self.always
+        itemsets, mass = tree.itemsets, tree.mass
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket
         rebuild = 100_000 + 15 * window.items + 100 * itemsets

@@ -1,12 +1,13 @@
 """Itemsets as arrays of item ids, and as the names that users see."""
 
+import json
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s, sort_within
+from driftset.arrays import Int32s, Int64s, offsets_of, sort_within
 from driftset.batch import Batch
 from driftset.collector import collector_paused
 from driftset.results.itemsets import Items
@@ -25,16 +26,28 @@ def named(listing: Listing, names: Sequence[str]) -> dict[Items, int]:
     """Each itemset's count by its sorted names, the highest count first."""
     batch = Batch(names, listing.items, listing.offsets).compact()
     order = np.array(sorted(range(len(batch.names)), key=batch.names.__getitem__), np.int64)
-    letters = sort_within(order.argsort()[batch.codes], batch.offsets)
-    rows = _by_count_and_spelling(listing.counts, letters, batch.offsets, len(order))
-    spelled = Batch(batch.names, letters, batch.offsets).take(rows)
-    items = tuple(np.array(batch.names, object)[order].take(spelled.codes).tolist())
-    itemsets = [items[start:end] for start, end in pairwise(spelled.offsets.tolist())]
+    letters = sort_within(order.argsort().astype(np.int32)[batch.codes], batch.offsets)
+    rows = _by_count_and_name(listing.counts, letters, batch.offsets, len(order))
+    ordered = Batch(batch.names, letters, batch.offsets).take(rows)
+    items = tuple(np.array(batch.names, object)[order].take(ordered.codes).tolist())
+    itemsets = [items[start:end] for start, end in pairwise(ordered.offsets.tolist())]
     return dict(zip(itemsets, listing.counts[rows].tolist(), strict=True))
 
 
-def _by_count_and_spelling(counts: Int32s, letters: Int32s, offsets: Int64s, base: int) -> Int64s:
-    """The order of distinct words. Each round sorts the ties by as many letters as fit a key."""
+def least_count_within(listing: Listing, names: Sequence[str], max_bytes: int) -> int:
+    """The least count from which the itemsets' items take at most `max_bytes` as JSON."""
+    itemsets, counts = Batch(names, listing.items, listing.offsets).compact(), listing.counts
+    # In JSON a character takes at most 6 bytes, and quotes and a comma take 3.
+    if len(itemsets.codes) * (6 * max(map(len, itemsets.names), default=0) + 3) <= max_bytes:
+        return 0
+    texts = (json.dumps(name, ensure_ascii=False) for name in itemsets.names)
+    sizes = np.array([len(text.encode(errors="replace")) + 1 for text in texts])
+    by_count = np.bincount(counts, np.diff(offsets_of(sizes[itemsets.codes])[itemsets.offsets]))
+    return int(np.count_nonzero(by_count[::-1].cumsum() > max_bytes))
+
+
+def _by_count_and_name(counts: Int32s, letters: Int32s, offsets: Int64s, base: int) -> Int64s:
+    """Orders itemsets like words. Each round sorts the ties by as many letters as fit a key."""
     rows, tied = np.arange(len(counts)), np.arange(len(counts))
     keys, done = counts.max(initial=0) - counts.astype(np.int64), 0
     while len(tied):

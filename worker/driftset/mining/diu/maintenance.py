@@ -1,23 +1,20 @@
 """Keeps the DIU tree current, by whichever of three methods costs least.
 
-All three give the same tree: `slide` suits a few baskets, `counters` a window that is large
-against its changes, and `bulk` the rest.
+All three give the same tree: `cfi_stream` suits a few baskets, `counting` a window that is large
+against its changes, and `rebuild` the rest.
 """
 
 import numpy as np
 
-from driftset.arrays import Int32s, sort_within
+from driftset.arrays import Int32s
 from driftset.mining.counting.closed import settle
-from driftset.mining.counting.counters import Counters, count_backlog, new_counters
+from driftset.mining.counting.counters import Counters, count_backlog, counter_bytes, new_counters
+from driftset.mining.diu import rebuild
+from driftset.mining.diu.cfi_stream import NO_ARRIVAL, OVERFLOW, Slider, new_slider, slide
 from driftset.mining.diu.costs import Method, Planner
 from driftset.mining.diu.listing import Listing
-from driftset.mining.diu.recording import plant
-from driftset.mining.diu.slide import NO_ARRIVAL, VOID, Slider, new_slider, slide
-from driftset.mining.diu.tree import Tree, browse, fit, measure, new_tree, raise_floor
-from driftset.mining.search import bulk
-from driftset.mining.search.findings import listed, new_findings
-from driftset.mining.window.admission import admit
-from driftset.mining.window.slots import Extent, Window, compact, extent, item_counts, new_window
+from driftset.mining.diu.tree import Size, Tree, browse, fit, measure, new_tree, raise_floor
+from driftset.mining.window.slots import Extent, Window, compact, extent
 from driftset.settings.mining import MiningSettings
 
 _MOST_COUNTERS = 32_000_000
@@ -25,13 +22,16 @@ _QUICK_SLIDES = 256
 _NO_BASKET = np.zeros(0, np.int32)
 
 
-class Upkeep:
-    def __init__(self, window: Window, settings: MiningSettings, planner: Planner) -> None:
-        self.planner = planner
+class Maintainer:
+    """The tree holds all closed itemsets from its floor on, and never more than `max_items`."""
+
+    def __init__(self, window: Window, settings: MiningSettings) -> None:
+        self.planner = Planner()
         self.itemset_count = 0
         """At the settings' threshold, as of the last refresh."""
         self.quick_slides = 0
         """How many more baskets `slide_one` may take before the plan is due for review."""
+        self.tree_bytes = 0
         self._window = window
         self._settings = settings
         # With some more than may be shown, the tree can tell by how much the threshold must rise.
@@ -39,14 +39,16 @@ class Upkeep:
         self._tree: Tree | None = None
         self._slider: Slider | None = None
         self._counters: Counters | None = None
+        self._counter_bytes = 0
         self._floor_under_limit = 0
+        self._asked = False
 
     def refresh(self) -> Tree:
         """The tree, brought up to date with the window."""
+        self._asked = True
         tree = self._catch_up()
         if tree is None:
-            threshold = self._settings.threshold(extent(self._window).size)
-            self._adopt(tree := self._rebuild(threshold), threshold)
+            self._adopt(tree := self._rebuild())
         return tree
 
     def _catch_up(self) -> Tree | None:
@@ -54,15 +56,17 @@ class Upkeep:
         window, tree = extent(self._window), self._tree
         if tree is None or not window.backlog:
             return tree
-        threshold = self._settings.threshold(window.size)
+        threshold, size = self._settings.threshold(window.size), measure(tree)
         self.quick_slides = 0
-        tree = self._update(tree, window, threshold)
+        # A restored tree waits for a question, so that replaying stored baskets mines nothing.
+        useful = self._asked and self._serves(size.floor, size.itemsets, threshold)
+        tree = self._update(tree, size, window, threshold) if useful else None
         if tree is None or not self._serves(*measure(tree)[:2], threshold):
-            self._drop()
+            self.drop()
             return None
         if window.slots > window.size * 1.25 + 64:
             compact(self._window)
-        self._adopt(tree, threshold)
+        self._adopt(tree)
         return tree
 
     def slide_one(self, basket: Int32s, ids: int) -> None:
@@ -71,80 +75,85 @@ class Upkeep:
         assert self._slider is not None
         self.quick_slides -= 1
         self.itemset_count = slide(self._slider, basket, ids)
-        if self.itemset_count == VOID:
-            self._drop()
+        if self.itemset_count == OVERFLOW:
+            self.drop()
             self.refresh()
         elif self.itemset_count > self._settings.max_itemsets:
-            self._adopt(self._tree, self._settings.threshold(extent(self._window).size))
+            self._adopt(self._tree)
 
-    def tidy(self) -> None:
+    def compact(self) -> None:
         """Leave the window compact. The tree is dropped if it is too far behind to catch up."""
         self._catch_up()
+        self._slider, self.quick_slides = None, 0
         compact(self._window)
+
+    def drop(self) -> None:
+        self._tree = self._slider = self._counters = None
+        self.quick_slides = self.tree_bytes = self._counter_bytes = 0
 
     def listing(self, threshold: int) -> tuple[Listing, int]:
         """The closed itemsets at any threshold, and the count from which they fit."""
         tree, most = self.refresh(), self._settings.max_itemsets
-        own = self._settings.threshold(extent(self._window).size)
-        if threshold < own and not self._serves(*measure(tree)[:2], threshold):
+        self._slider, self.quick_slides = None, 0  # its buffers may be larger than the tree
+        if threshold < self._threshold() and not self._serves(*measure(tree)[:2], threshold):
             compact(self._window)
-            return self._mine(threshold, most)
+            return rebuild.mine(self._window, threshold, most, self._settings.max_items)
         min_count, _ = fit(tree, threshold, most)
         return Listing(*browse(tree, min_count)), min_count
 
-    def export(self) -> tuple[Listing, int]:
-        """All that the tree holds, and its floor."""
-        tree = self.refresh()
-        floor, _, _ = measure(tree)
+    def export(self) -> tuple[Listing, int] | None:
+        """All that the tree holds and its floor, if there is a tree."""
+        if (tree := self._catch_up()) is None:
+            return None
+        floor = measure(tree).floor
         return Listing(*browse(tree, floor)), floor
 
     def restore(self, listing: Listing, floor: int) -> None:
         """Take over an exported tree of this same window, if it can serve these settings."""
         compact(self._window)
-        threshold = self._settings.threshold(extent(self._window).size)
-        if self._serves(floor, len(listing.counts), threshold):
-            frequent = self._frequent(floor)
-            ranks = sort_within(self._ranks(frequent)[listing.items], listing.offsets)
-            self._adopt(self._plant(listing._replace(items=frequent[ranks]), floor), threshold)
+        if self._serves(floor, len(listing.counts), self._threshold()):
+            listing = rebuild.reordered(self._window, listing, floor)
+            self._adopt(rebuild.tree_of(self._window, listing, floor))
 
-    def _serves(self, floor: int, size: int, threshold: int) -> bool:
+    def _threshold(self) -> int:
+        return self._settings.threshold(extent(self._window).size)
+
+    def _serves(self, floor: int, itemsets: int, threshold: int) -> bool:
         """A floor above the threshold will do if the itemsets are too many even so."""
-        return floor <= threshold or size > self._settings.max_itemsets
+        return floor <= threshold or itemsets > self._settings.max_itemsets
 
-    def _adopt(self, tree: Tree, threshold: int) -> None:
+    def _adopt(self, tree: Tree) -> None:
+        threshold, size = self._threshold(), measure(tree)
         self._tree = tree
+        self.tree_bytes = 48 * size.nodes + 8 * size.items + self._counter_bytes
         min_count, self.itemset_count = fit(tree, threshold, self._settings.max_itemsets)
         self._floor_under_limit = 0
         if min_count > threshold:
             self._floor_under_limit, self.quick_slides = min_count * 31 // 32, 0
 
-    def _drop(self) -> None:
-        self._tree = self._slider = self._counters = None
-        self.quick_slides = 0
-
-    def _update(self, tree: Tree, window: Extent, threshold: int) -> Tree | None:
+    def _update(self, tree: Tree, size: Size, window: Extent, threshold: int) -> Tree | None:
         """The tree after the backlog, or None if it has to be built anew."""
-        floor, size, mass = measure(tree)
-        wanted = max(floor, self._floor_for(threshold))
-        match self.planner.choose(window, size, mass, counting=self._counters is not None):
+        floor = max(size.floor, self._floor_for(threshold))
+        match self.planner.choose(window, size, counting=self._counters is not None):
             case Method.SLIDE:
-                if wanted > floor:
-                    raise_floor(tree, wanted)
-                if window.size == self._settings.window and wanted == threshold:
+                if floor > size.floor:
+                    raise_floor(tree, floor)
+                if window.size == self._settings.window and floor == threshold:
                     self.quick_slides = _QUICK_SLIDES
-                self._slider = self._slider or new_slider(self._window, tree, self._capacity)
-                return None if slide(self._slider, _NO_BASKET, NO_ARRIVAL) == VOID else tree
+                limits = self._capacity, self._settings.max_items
+                self._slider = self._slider or new_slider(self._window, tree, *limits)
+                return None if slide(self._slider, _NO_BASKET, NO_ARRIVAL) == OVERFLOW else tree
             case Method.COUNT if self._counters is None:
-                return self._start_counting(wanted, size)
+                return self._start_counting(floor, size.itemsets)
             case Method.COUNT if self._counters is not None:
-                return self._count(tree, self._counters, wanted)
+                return self._count(tree, self._counters, floor)
         return None
 
     def _start_counting(self, floor: int, itemsets: int) -> Tree | None:
         """None if the counters would be too large against the closed itemsets or the window."""
-        self._drop()
+        self.drop()
         compact(self._window)
-        frequent = self._frequent(floor)
+        frequent = rebuild.frequent_items(self._window, floor)
         most_cells = min(32 * extent(self._window).items + 4_096, _MOST_COUNTERS)
         tree = None
         if len(frequent) ** 2 // 2 <= most_cells:
@@ -155,57 +164,26 @@ class Upkeep:
 
     def _count(self, tree: Tree, counters: Counters, floor: int) -> Tree | None:
         count_backlog(self._window, tree, counters)
-        fits = settle(self._window, tree, counters, self._frequent(floor), floor)
-        return tree if fits and measure(tree)[1] <= 2 * self._capacity else None
+        frequent = rebuild.frequent_items(self._window, floor)
+        if not settle(self._window, tree, counters, frequent, floor):
+            return None
+        size, self._counter_bytes = measure(tree), counter_bytes(counters)
+        fits = size.itemsets <= 2 * self._capacity and size.items <= self._settings.max_items
+        return tree if fits else None
 
-    def _rebuild(self, threshold: int) -> Tree:
+    def _rebuild(self) -> Tree:
         compact(self._window)
         # Under the limit, starting just below the last threshold saves finding it again.
+        threshold = self._threshold()
         start = self._floor_for(threshold)
-        listing, floor = self._mine(start, self._capacity)
+        listing, floor = rebuild.mine(self._window, start, self._capacity, self._settings.max_items)
         if floor == start and not self._serves(floor, len(listing.counts), threshold):
             self._floor_under_limit = 0
-            return self._rebuild(threshold)
-        return self._plant(listing, floor)
-
-    def _mine(self, floor: int, capacity: int) -> tuple[Listing, int]:
-        found, frequent = new_findings(floor, capacity), self._frequent(floor)
-        bulk.mine(self._window, frequent, self._ranks(frequent), found)
-        items, offsets, counts, floor = listed(found)
-        return Listing(items, offsets, counts), floor
-
-    def _plant(self, listing: Listing, floor: int) -> Tree:
-        tree = new_tree(floor, self._ranks(self._frequent(floor)), 3 * len(listing.counts))
-        plant(tree, *listing)
-        return tree
+            return self._rebuild()
+        return rebuild.tree_of(self._window, listing, floor)
 
     def _floor_for(self, threshold: int) -> int:
         if not isinstance(self._settings.window, int):
             # A time window shrinks as well as grows, so its tree keeps a margin.
             threshold = max(threshold - threshold // 8, self._settings.threshold(0))
         return max(threshold, self._floor_under_limit)
-
-    def _frequent(self, floor: int) -> Int32s:
-        """The items that reach a count, the most frequent first."""
-        counts = item_counts(self._window)
-        items = np.flatnonzero(counts >= floor).astype(np.int32)
-        return items[np.argsort(-counts[items], kind="stable")]
-
-    def _ranks(self, first: Int32s) -> Int32s:
-        """By item, its place in an order that begins with these."""
-        others = np.ones(len(item_counts(self._window)), np.bool_)
-        others[first] = False
-        ranks: Int32s = others.cumsum(dtype=np.int32) + (len(first) - 1)
-        ranks[first] = np.arange(len(first))
-        return ranks
-
-
-def compile_kernels() -> None:
-    """Take a few baskets by each method, at a threshold that rises."""
-    basket = np.zeros(1, np.int32)
-    for method in Method:
-        window = new_window(3, 0, 0, 0)
-        upkeep = Upkeep(window, MiningSettings(window=3, min_support=1), Planner(method))
-        for _ in range(3):
-            admit(window, basket, np.arange(2), np.zeros(1, np.int64), np.zeros(1, np.int8), 1)
-            upkeep.listing(1)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import mixed
-from driftset.jit import Buffer, hot, kernel, lean, new_buffer, prefetch, reuse
+from driftset.jit import Buffer, hot, kernel, new_buffer, prefetch, reuse
 from driftset.mining.diu.tree import ROOT, Tree, bucket_of, child_of, prune, set_count
-from driftset.mining.search.findings import Findings
 
 _AHEAD = 16
-_PLANTED_AT_ONCE = 256
+_INSERTED_AT_ONCE = 256
 
 
 class _Steps(NamedTuple):
@@ -28,35 +27,34 @@ class _Steps(NamedTuple):
 
 
 @kernel
-def plant(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s) -> None:
+def insert_all(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s) -> None:
     buffer = new_buffer()
-    for start in range(0, len(counts), _PLANTED_AT_ONCE):
-        size = min(_PLANTED_AT_ONCE, len(counts) - start)
-        record(tree, Findings(0, size, size, items, offsets[start:], counts[start:]), buffer)
+    for start in range(0, len(counts), _INSERTED_AT_ONCE):
+        record(tree, items, offsets[start:], counts[start : start + _INSERTED_AT_ONCE], buffer)
 
 
-@lean
-def record(tree: Tree, found: Findings, buffer: Buffer) -> None:
+@hot
+def record(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s, buffer: Buffer) -> None:
     """Items stand most frequent first, so a path reads them backwards."""
-    scratch = reuse(buffer, 6, found.offsets[found.size] - found.offsets[0] + 1)
+    offsets = offsets[: len(counts) + 1]
+    scratch = reuse(buffer, 6, offsets[len(counts)] - offsets[0] + 1)
     steps, path = _Steps(scratch[0], scratch[1], scratch[2], scratch[3], scratch[4]), scratch[5]
-    _take_steps(tree, steps, _list_steps(tree, found, steps, path), path)
+    _take_steps(tree, steps, _list_steps(tree, items, offsets, steps, path), path)
     emptied, empties = path, 0
-    for itemset in range(found.size):
+    for itemset in range(len(counts)):
         node = emptied[empties] = steps.nodes[steps.last[itemset]]
-        set_count(tree, node, found.counts[itemset])
-        empties += found.counts[itemset] < tree.floor
+        set_count(tree, node, counts[itemset])
+        empties += counts[itemset] < tree.floor
     for node in emptied[:empties]:
         prune(tree, node)
 
 
 @hot
-def _list_steps(tree: Tree, found: Findings, steps: _Steps, keys: Int64s) -> int:
+def _list_steps(tree: Tree, items: Int32s, offsets: Int64s, steps: _Steps, keys: Int64s) -> int:
     """Neighbours mostly begin alike, so each takes only the steps that the last one did not."""
-    items, offsets = found.items, found.offsets
     keys[0] = tree.nodes[ROOT]["key"]
     size = known = previous = 0
-    for itemset in range(found.size):
+    for itemset in range(len(offsets) - 1):
         first, length = offsets[itemset + 1] - 1, offsets[itemset + 1] - offsets[itemset]
         level = 0
         while level < min(known, length - 1) and items[previous - level] == items[first - level]:

@@ -6,10 +6,11 @@ nodes only lead to those below them. A node links to its parent, and is itself f
 hash of its path. As that takes no node to compute, many nodes can be fetched side by side.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.batch import MAX_BASKET_ITEMS
 from driftset.bitsets.bits import mixed
 from driftset.jit import Records, extended, grown, hot, kernel, struct, subkernel
 from driftset.mining.search.findings import least_fitting
@@ -19,9 +20,16 @@ ROOT = 0
 
 _FREE = -1
 """The `children` of a node that is not in use."""
-_NODE = np.dtype(
-    [(name, np.int32) for name in ("parent", "item", "count", "children", "key", "next")]
-)
+_FIELDS = "parent", "item", "level", "count", "children", "key", "next"
+_NODE = np.dtype([(name, np.int32) for name in _FIELDS])
+
+
+class Size(NamedTuple):
+    floor: int
+    itemsets: int
+    items: int
+    mass: int
+    nodes: int
 
 
 @struct
@@ -33,6 +41,8 @@ class Tree:
     """By count, the number of closed itemsets that have it."""
     mass: int
     """The sum of their counts."""
+    items: int
+    """The sum of their lengths."""
 
     ranks: Int32s
     """By item, its place in the order; 0 is the most frequent. Items beyond it rank as their id."""
@@ -48,7 +58,7 @@ class Tree:
 def new_tree(floor: int, ranks: Int32s, nodes: int) -> Tree:
     """An empty tree with room for about this many nodes."""
     tally, buckets = np.zeros(0, np.int32), np.zeros(0, np.int32)
-    tree = Tree(floor, 0, tally, 0, ranks, np.zeros(1, _NODE), 1, ROOT, buckets)
+    tree = Tree(floor, 0, tally, 0, 0, ranks, np.zeros(1, _NODE), 1, ROOT, buckets)
     _reserve(tree, nodes + 1)
     return tree
 
@@ -94,7 +104,7 @@ def _unchain(tree: Tree, node: int) -> None:
 
 @hot
 def child_of(tree: Tree, parent: int, item: int, key: int) -> int:
-    """It is made if there is none."""
+    """The node below `parent` for this item, created if it is missing."""
     nodes, node = tree.nodes, int(tree.buckets[bucket_of(tree, key)])
     while node and (nodes[node]["parent"] != parent) | (nodes[node]["item"] != item):
         node = int(nodes[node]["next"])
@@ -114,7 +124,7 @@ def sprout(tree: Tree, parent: int, item: int) -> int:
         tree.used += 1
     child, above = tree.nodes[node], tree.nodes[parent]
     child["parent"], child["item"], child["key"] = parent, item, mixed(above["key"], item)
-    child["count"] = child["children"] = 0
+    child["level"], child["count"], child["children"] = above["level"] + 1, 0, 0
     above["children"] += 1
     _chain(tree, node)
     return node
@@ -129,7 +139,9 @@ def set_count(tree: Tree, node: int, count: int) -> None:
     tree.nodes[node]["count"] = new
     tree.tally[old] -= old > 0
     tree.tally[new] += new > 0
-    tree.size += int(new > 0) - int(old > 0)
+    change = int(new > 0) - int(old > 0)
+    tree.size += change
+    tree.items += change * tree.nodes[node]["level"]
     tree.mass += int(new) - int(old)
 
 
@@ -160,8 +172,12 @@ def fit(tree: Tree, least: int, most: int) -> tuple[int, int]:
 
 
 @kernel
-def measure(tree: Tree) -> tuple[int, int, int]:
-    return tree.floor, tree.size, tree.mass
+def _measure(tree: Tree) -> tuple[int, int, int, int, int]:
+    return tree.floor, tree.size, tree.items, tree.mass, tree.used
+
+
+def measure(tree: Tree) -> Size:
+    return Size(*_measure(tree))
 
 
 @hot
@@ -178,13 +194,11 @@ def spell(nodes: Records, node: int, items: Int32s, start: int) -> int:
 def browse(tree: Tree, least: int) -> tuple[Int32s, Int64s, Int32s]:
     """The items, offsets and counts of the closed itemsets that reach a count."""
     nodes = tree.nodes
-    items = np.zeros(0, np.int32)
+    items = np.empty(tree.items, np.int32)
     offsets, counts = np.zeros(tree.size + 1, np.int64), np.zeros(tree.size, np.int32)
     size = 0
     for node in range(tree.used):
         if nodes[node]["count"] >= least:
-            if offsets[size] + MAX_BASKET_ITEMS > len(items):
-                items = extended(items, 2 * offsets[size] + MAX_BASKET_ITEMS)
             offsets[size + 1] = spell(nodes, node, items, offsets[size])
             counts[size] = nodes[node]["count"]
             size += 1

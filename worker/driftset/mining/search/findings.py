@@ -1,4 +1,4 @@
-"""A bounded list of itemsets with their counts."""
+"""The itemsets that a search has found, bounded in their number and in their items."""
 
 import numpy as np
 
@@ -6,13 +6,21 @@ from driftset.arrays import Int32s, Int64s
 from driftset.jit import extended, hot, kernel, popcount, struct, subkernel
 from driftset.jit.lanes import LANES, load, store_some
 
+_OUT_OF_REACH = 2**31 - 1
+
 
 @struct
 class Findings:
-    """Whenever far more than `capacity` are noted, `floor` rises and those below it go."""
+    """Whenever they are well past a bound, `floor` rises and the itemsets below it go."""
 
     floor: int
-    capacity: int
+    """The least count that the search still looks for."""
+    most_itemsets: int
+    most_items: int
+    rises_left: int
+    """After so many more rises the search is abandoned, by a floor that nothing reaches."""
+    abandoned_at: int
+    """The floor that it had reached by then, or 0."""
     size: int
     items: Int32s
     offsets: Int64s
@@ -20,9 +28,9 @@ class Findings:
 
 
 @kernel
-def new_findings(floor: int, capacity: int) -> Findings:
+def new_findings(floor: int, most_itemsets: int, most_items: int, rises: int) -> Findings:
     items, offsets, counts = np.zeros(0, np.int32), np.zeros(1, np.int64), np.zeros(0, np.int32)
-    return Findings(floor, capacity, 0, items, offsets, counts)
+    return Findings(floor, most_itemsets, most_items, rises, 0, 0, items, offsets, counts)
 
 
 @hot
@@ -36,8 +44,11 @@ def note(found: Findings, items: Int64s, rows: Int64s, count: int) -> None:
         end += popcount(rows[group])
     found.counts[found.size], found.offsets[found.size + 1] = count, end
     found.size += end > start
-    if found.size > found.capacity + found.capacity // 2:
-        trim(found)
+    if 2 * found.size > 3 * found.most_itemsets or 2 * end > 3 * found.most_items:
+        _trim(found)
+        if found.rises_left == 0:
+            found.abandoned_at, found.floor, found.size = found.floor, _OUT_OF_REACH, 0
+        found.rises_left -= 1
 
 
 @subkernel
@@ -47,24 +58,19 @@ def _reserve(found: Findings, items: int) -> None:
     found.offsets = extended(found.offsets, len(found.counts) + 1)
 
 
-@hot
-def trim(found: Findings) -> None:
-    """Raise the floor to the least count at which the itemsets fit."""
-    if found.size > found.capacity:
-        _trim(found)
-
-
 @subkernel
 def _trim(found: Findings) -> None:
+    """Raise the floor to the least count at which the itemsets fit."""
     items, offsets, counts = found.items, found.offsets, found.counts
     highest = 0
     for itemset in range(found.size):
         highest = max(highest, counts[itemset])
-    tally = np.zeros(highest + 1, np.int32)
+    tally, lengths = np.zeros(highest + 1, np.int32), np.zeros(highest + 1, np.int64)
     for itemset in range(found.size):
         tally[counts[itemset]] += 1
-    floor, _ = least_fitting(tally, found.size, 0, 0, found.capacity)
-    found.floor = max(floor, found.floor + 1)
+        lengths[counts[itemset]] += offsets[itemset + 1] - offsets[itemset]
+    floor, _ = least_fitting(lengths, offsets[found.size], 0, found.floor, found.most_items)
+    found.floor, _ = least_fitting(tally, found.size, 0, floor, found.most_itemsets)
     size = cell = start = 0
     for itemset in range(found.size):
         end = offsets[itemset + 1]
@@ -80,20 +86,23 @@ def _trim(found: Findings) -> None:
 
 
 @subkernel
-def least_fitting(tally: Int32s, size: int, floor: int, least: int, most: int) -> tuple[int, int]:
-    """The least count from `least` on that at most `most` itemsets reach, and their number.
+def least_fitting(
+    tally: Int32s | Int64s, total: int, floor: int, least: int, most: int
+) -> tuple[int, int]:
+    """The least count from `least` on at which at most `most` remain, and how many do.
 
-    `size` itemsets reach `floor`, and `tally[count]` of them have exactly that count.
+    `total` remain at `floor`, and `tally[count]` of them have exactly that count.
     """
-    while size and (floor < least or size > most):
-        size -= tally[floor]
+    while total and (floor < least or total > most):
+        total -= tally[floor]
         floor += 1
-    return max(floor, least), size
+    return max(floor, least), total
 
 
 @kernel
-def listed(found: Findings) -> tuple[Int32s, Int64s, Int32s, int]:
-    """The items, offsets and counts of the itemsets that fit, and the floor at which they do."""
-    trim(found)
-    offsets = found.offsets[: found.size + 1]
-    return found.items[: offsets[-1]], offsets, found.counts[: found.size], found.floor
+def listed(found: Findings) -> tuple[Int32s, Int64s, Int32s, int, int]:
+    """The items, offsets and counts of the itemsets that fit, their floor, and `abandoned_at`."""
+    if found.size > found.most_itemsets or found.offsets[found.size] > found.most_items:
+        _trim(found)
+    offsets, counts = found.offsets[: found.size + 1], found.counts[: found.size]
+    return found.items[: offsets[-1]], offsets, counts, found.floor, found.abandoned_at

@@ -4,6 +4,7 @@ import numpy as np
 
 from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.jit import hot, kernel
+from driftset.mining.window.repeats import copy_distinct
 from driftset.mining.window.slots import NO_TIME, Window, reserve
 
 LATE = -1
@@ -74,14 +75,9 @@ def rewind(window: Window, time: int) -> None:
 
 @hot
 def _append(window: Window, basket: Int32s) -> None:
-    stored, marks = window.items, window.marks
-    mark = window.last_mark = window.last_mark + 1
-    first = cell = window.offsets[window.end]
-    for item in basket:
-        if item >= 0 and marks[item] != mark:
-            marks[item] = mark
-            stored[cell] = item
-            cell += 1
+    first = window.offsets[window.end]
+    window.last_mark += 1
+    cell = copy_distinct(basket, window.items, first, window.marks, window.last_mark)
     window.longest = max(window.longest, cell - first)
     window.end += 1
     window.offsets[window.end] = cell

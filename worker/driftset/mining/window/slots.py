@@ -27,6 +27,8 @@ class Extent(NamedTuple):
     slots: int
     items: int
     """About how many items the baskets hold in all."""
+    cells: int
+    """The memory in use, by departed baskets too, in units of an item."""
 
 
 @struct
@@ -169,6 +171,8 @@ def compact(window: Window) -> None:
         window.longest = max(window.longest, cell - offsets[slot])
     for place in range(window.size if window.span else 0):
         window.heap[place] = moved_to[window.heap[place]]
+    if len(items) > 4 * cell + 2**16:  # after a burst
+        window.items = items[: 2 * cell].copy()
     present.fill(0)
     for slot in range(window.size):
         present[slot >> 6] |= bit(slot)
@@ -202,10 +206,11 @@ def item_counts(window: Window) -> Int32s:
 
 
 @kernel
-def _extent(window: Window) -> tuple[int, int, int, int, int, int]:
+def _extent(window: Window) -> tuple[int, int, int, int, int, int, int]:
     backlog = window.end - window.entered + window.departures
     items = window.offsets[window.end] * window.size // max(window.end, 1)
-    return window.size, window.position, window.time, backlog, window.end, items
+    cells = window.offsets[window.end] + 6 * window.end
+    return window.size, window.position, window.time, backlog, window.end, items, cells
 
 
 def extent(window: Window) -> Extent:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from driftset.arrays import Int64s
+from driftset.batch import item_name
 from driftset.bitsets.bits import LOW_HALF, mixed
 from driftset.jit import extended, hot, kernel, lean, struct, subkernel
 
@@ -22,6 +23,7 @@ _LENGTHS[0xA0:0xC0] = range(1, 33)  # text of up to 31 bytes
 _LENGTHS[0xCA:0xD4] = 5, 9, 2, 3, 5, 9, 2, 3, 5, 9  # floats and other integers
 _TEXT_8, _TEXT_16, _LIST_16 = 0xD9, 0xDA, 0xDC
 _FAILED = _UNSEEN = -1
+_ENCODER = msgspec.msgpack.Encoder(decimal_format=item_name)
 _SAMPLE = 16
 _MOST_BYTES = 64
 
@@ -59,7 +61,7 @@ def spell_out(
     None, with the spellings void, unless all values are plain numbers and text.
     """
     try:
-        packed = msgspec.msgpack.encode(baskets)
+        packed = _ENCODER.encode(baskets)
     except (TypeError, ValueError, OverflowError, RecursionError):
         return None
     words = np.ndarray(len(packed) + 1, "<i8", packed + bytes(8), strides=1)

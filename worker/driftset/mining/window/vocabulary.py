@@ -2,13 +2,15 @@
 
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain, count, filterfalse
 from typing import Any
 
 import numpy as np
 
-from driftset.arrays import Flags, Int32s, Int64s
-from driftset.batch import Batch, item_name, item_names, offsets_of_baskets
+from driftset.arrays import Int32s, Int64s
+from driftset.batch import Batch, item_name, item_names
+from driftset.batch.encoded import offsets_of_baskets
 from driftset.mining.window.spellings import Spellings, new_spellings, spell_out, worth_spelling
 
 NO_ITEM = -1
@@ -24,6 +26,7 @@ class Vocabulary(dict[object, int]):
 
     def __init__(self) -> None:
         self.names: list[str] = []
+        """By id. An id in use keeps its name in this list: `retain` starts a new one."""
         self._free: list[int] = []
         self._roomy_below = _SLACK
         self._spelled: tuple[Spellings, array[int]] | None = None
@@ -45,13 +48,16 @@ class Vocabulary(dict[object, int]):
         """Whether it has grown enough since the last `retain` for another to pay."""
         return len(self) > self._roomy_below
 
-    def translate(self, batch: Batch) -> Int32s:
-        """A batch's codes as ids. Its names are clean, which makes new ones cheap."""
+    def translate(self, batch: Batch) -> Batch:
+        """The batch with ids as its codes."""
+        if batch.names is self.names:
+            return batch
         if len(batch.names) > len(batch.codes):
             batch = batch.compact()
-        return self._encode_names(batch.names).take(batch.codes)
+        return replace(batch, names=self.names, codes=self.ids(batch.names).take(batch.codes))
 
-    def _encode_names(self, names: Sequence[str]) -> Int32s:
+    def ids(self, names: Sequence[str]) -> Int32s:
+        """For names that are clean, which makes new ones cheap."""
         self._enrol(list(dict.fromkeys(filter(None, filterfalse(self.__contains__, names)))))
         return self.encode(names)
 
@@ -82,17 +88,19 @@ class Vocabulary(dict[object, int]):
             return None
         codes, offsets, unseen = spelled
         if unseen:
-            ids.frombytes(self._encode_names(item_names(unseen)).tobytes())
+            ids.frombytes(self.ids(item_names(unseen)).tobytes())
         if len(ids) <= 2 * max(self._roomy_below, len(self)):  # one name has endless spellings
             self._spelled = spellings, ids
         return np.frombuffer(ids, np.int32).take(codes), offsets
 
-    def retain(self, used: Flags) -> None:
-        """Release every id that is not marked as used."""
+    def retain(self, counts: Int32s) -> None:
+        """Release every id whose count is 0."""
+        used = counts[: len(self.names)] > 0
         kept = np.flatnonzero(used).tolist()
         self._roomy_below = 2 * len(kept) + _SLACK
         if len(kept) < len(self):
             self.clear()
+            self.names = self.names.copy()
             self.update(zip(map(self.names.__getitem__, kept), kept, strict=True))
             self._free = np.flatnonzero(~used)[::-1].tolist()
             self._spelled = None

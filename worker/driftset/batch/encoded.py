@@ -1,51 +1,22 @@
 """Many baskets in a few arrays: the form in which they travel between all the parts."""
 
-import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from copy import copy
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from itertools import chain, count, pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s, offsets_of
-from driftset.errors import InputError
+from driftset.batch.coercion import Baskets, Time, all_to_milliseconds, in_chunks
+from driftset.batch.items import item_names
 
 State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MILLISECOND = timedelta(milliseconds=1)
-
 MAX_BASKET_ITEMS = 10_000
-MAX_CLOCK_LEAD = timedelta(hours=24)
-"""A time further ahead is bad input, as it would empty a time window for good."""
-
-
-def item_name(value: object) -> str:
-    """The item that a value stands for, or "" if it stands for none."""
-    match value:
-        case str():
-            return str.strip(value)
-        case None:
-            return ""
-        case bool() | np.bool_():
-            return "true" if value else "false"
-        case int() | np.integer():
-            return str(int(value))
-        case float() | np.floating() if math.isfinite(value):
-            return str(int(value)) if value == int(value) else str(value)
-    raise InputError(f"an item must be text, a finite number or a boolean, not {value!r:.60}")
-
-
-def item_names(values: Sequence[Any]) -> list[str]:
-    try:
-        return list(map(str.strip, values))
-    except TypeError:  # not all are text
-        return list(map(item_name, values))
 
 
 def offsets_of_baskets(baskets: Sequence[Sized]) -> Int64s:
@@ -96,15 +67,18 @@ class Batch:
     targets: Flags | None = None
 
     @classmethod
-    def of(cls, baskets: Sequence[Collection[object]], times: Int64s | None = None) -> Self:
-        """Encode baskets of raw values, cleaning each distinct value once."""
-        offsets = offsets_of_baskets(baskets)
-        cells = list(chain.from_iterable(baskets))
+    def of(cls, baskets: Baskets, times: Iterable[Time] | None = None) -> Self:
+        """Baskets and times as `Miner.add_many` takes them. Each distinct value is cleaned once."""
+        parts = list(in_chunks(baskets, times=times))
+        rows = list(chain.from_iterable(chunk for chunk, _ in parts))
+        moments = None if times is None else chain.from_iterable(part for _, part in parts)
+        offsets = offsets_of_baskets(rows)
+        cells = list(chain.from_iterable(rows))
         try:
             values, codes = distinct_values(cells)
         except TypeError:  # some value is unhashable, and `item_name` says which
             values, codes = distinct_values(item_names(cells))
-        return cls(values, codes, offsets, times).renamed(item_names(values))
+        return cls(values, codes, offsets, all_to_milliseconds(moments)).renamed(item_names(values))
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
@@ -174,6 +148,8 @@ class Batch:
 
     @classmethod
     def load(cls, state: State) -> Self:
+        """Names are cleaned again, as format 1 did not normalise them."""
         offsets = offsets_of(state["lengths"].astype(np.int64))
         codes = state["codes"].astype(np.int32, copy=False)
-        return cls(state["names"], codes, offsets, state["times"], state.get("targets"))
+        batch = cls(state["names"], codes, offsets, state["times"], state.get("targets"))
+        return batch.renamed(item_names(state["names"]))

@@ -1,4 +1,4 @@
-"""CFI-Stream's addition and deletion: the DIU tree, updated one basket at a time.
+"""CFI-Stream's `addition` and `deletion` (sections 3.2 and 3.3 of Jiang and Gruenwald, 2006).
 
 The paper shows that a basket changes only the closed itemsets inside it. It tries every subset of
 the basket; here a search visits just the closed ones.
@@ -18,7 +18,7 @@ from driftset.mining.search.depth_first import (
     new_searcher,
     search,
 )
-from driftset.mining.search.findings import new_findings, note, trim
+from driftset.mining.search.findings import new_findings, note
 from driftset.mining.search.sorting import sort_few
 from driftset.mining.window.admission import admit_one
 from driftset.mining.window.slots import (
@@ -32,11 +32,13 @@ from driftset.mining.window.slots import (
     update_index,
 )
 
-VOID = NO_ARRIVAL = -1
+OVERFLOW = NO_ARRIVAL = -1
 
 
 @struct
 class Slider:
+    """A window, its tree, and the scratch space that their updates share."""
+
     window: Window
     tree: Tree
     searcher: Searcher
@@ -46,8 +48,8 @@ class Slider:
 
 
 @kernel
-def new_slider(window: Window, tree: Tree, capacity: int) -> Slider:
-    searcher = new_searcher(window, new_findings(1, capacity))
+def new_slider(window: Window, tree: Tree, most_itemsets: int, most_items: int) -> Slider:
+    searcher = new_searcher(window, new_findings(1, most_itemsets, most_items, 0))
     return Slider(window, tree, searcher, new_buffer(), new_buffer(), new_buffer())
 
 
@@ -56,7 +58,7 @@ def slide(slider: Slider, basket: Int32s, ids: int) -> int:
     """Work off the window's backlog, after admitting one more basket of item ids below `ids`.
 
     That saves a call for each basket. `ids` is `NO_ARRIVAL` if there is none.
-    Returns the tree's size, or `VOID` if the tree has outgrown the capacity and must be rebuilt.
+    Returns the tree's size, or `OVERFLOW` if the tree has outgrown its bounds and must be rebuilt.
     """
     window = slider.window
     if ids != NO_ARRIVAL:
@@ -64,35 +66,35 @@ def slide(slider: Slider, basket: Int32s, ids: int) -> int:
         admit_one(window, basket, NO_TIME, UNMARKED)
     fits = True
     while fits and window.entered < window.end:
-        fits = _add(slider)
+        fits = addition(slider)
     while fits and window.departures:
-        fits = _delete(slider)
-    return slider.tree.size if fits else VOID
+        fits = deletion(slider)
+    return slider.tree.size if fits else OVERFLOW
 
 
 @hot
-def _add(slider: Slider) -> bool:
-    """Closed subsets of the new basket gain a count, and its intersections with others are new.
+def addition(slider: Slider) -> bool:
+    """Add the next basket: its closed subsets gain a count, and any that the tree lacks join it.
 
-    The basket holds nothing but its own items, so what is closed among these is closed.
+    No item from outside the basket can be in the closure of such a subset, so none is checked.
     """
     slot = slider.window.entered
     enter(slider.window, slot + 1)
-    return _revise(slider, slot, 1, OUTSIDERS_IMPOSSIBLE)
+    return _recount_subsets(slider, slot, 1, OUTSIDERS_IMPOSSIBLE)
 
 
 @hot
-def _delete(slider: Slider) -> bool:
-    """Closed subsets of the old basket lose a count, and go if the others share a further item.
+def deletion(slider: Slider) -> bool:
+    """Delete a departed basket: its closed subsets lose a count.
 
-    Without the basket, these are still the sets that are closed among its items.
+    One leaves the tree if all the baskets that still hold it share a further item.
     """
-    return _revise(slider, leave(slider.window), 0, OUTSIDERS_VOID_COUNT)
+    return _recount_subsets(slider, leave(slider.window), 0, OUTSIDERS_VOID_COUNT)
 
 
 @lean
-def _revise(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
-    """Recount the closed subsets of a basket that itself now adds `own_count` to each."""
+def _recount_subsets(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
+    """Recount the closed subsets of a basket that adds `own_count` to each. False on overflow."""
     window, tree, found = slider.window, slider.tree, slider.searcher.found
     basket = basket_in(window, slot)
     floor = max(tree.floor - 1, 1) + own_count
@@ -115,11 +117,10 @@ def _revise(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
     matrix = matrix_in(slider.matrix, size, len(present))
     fill_from_index(matrix, window.index, items[:size])
     search(slider.searcher, items[:size], matrix, present, basket[:0], policy)
-    trim(found)
-    if found.floor > floor:
+    if found.abandoned_at:
         return False
-    record(tree, found, slider.steps)
-    return tree.size <= 2 * found.capacity
+    record(tree, found.items, found.offsets, found.counts[: found.size], slider.steps)
+    return tree.size <= 2 * found.most_itemsets and tree.items <= found.most_items
 
 
 @hot
