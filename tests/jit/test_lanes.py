@@ -8,11 +8,11 @@ import sys
 import numba
 import numpy as np
 
-from driftset.jit import highest_bit, lean, lowest_bit, new_buffer, popcount, reuse
+from driftset.jit import highest_bit, hot, lowest_bit, new_buffer, popcount, reuse
 from driftset.jit.lanes import at_least, equal, load, popcounts, spread, store, store_some, total
 
 
-@lean
+@hot
 def work(words, small, start, mask, grid):
     wide, narrow = load(words, start), load(small, start)
     store(grid[0], 1, (wide & narrow | spread(mask)) + 1)

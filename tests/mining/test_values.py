@@ -20,7 +20,7 @@ from msgspec import msgpack
 from driftset import Miner
 from driftset.batch import Batch
 from driftset.errors import InputError
-from driftset.mining.window.spellings import _digest
+from driftset.mining.window.interning import _digest
 
 MANY = [["a"]] * 20
 """Fewer baskets are taken value by value."""

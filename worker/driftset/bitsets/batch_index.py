@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from driftset.arrays import Int32s, Int64s, offsets_of, sort_within
 from driftset.batch import Batch
-from driftset.jit import hot, lowest_bit, macro, popcount
+from driftset.bitsets.cover import Cover, narrow, support
+from driftset.jit import hot, lowest_bit, macro, unsigned
 
 Words = NDArray[np.uint64]
 
@@ -34,8 +35,8 @@ class BatchIndex(NamedTuple):
     """Item `i` has the non-zero `words[starts[i]:starts[i + 1]]`, at those `places`."""
     dense: Words
     """Whole bitmaps of the most frequent items. The rest take turns in row 0."""
-    guest: Int64s
-    """The item that is in row 0."""
+    loaded: Int64s
+    """The rare item that row 0 holds now."""
     cover_sizes: Int64s
     cover_places: Int32s
     cover_words: Words
@@ -66,9 +67,9 @@ def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
 
     width = len(batch) // 64 + 1
     dense = np.zeros((min(len(names), _DENSE_WORDS // width) + 1, width), np.uint64)
-    housed = starts[len(names) - len(dense) + 1 :]
-    dense_rows = np.arange(1, len(dense), dtype=np.int32).repeat(np.diff(housed))
-    dense[dense_rows, places[housed[0] :]] = words[housed[0] :]
+    dense_starts = starts[len(names) - len(dense) + 1 :]
+    dense_rows = np.arange(1, len(dense), dtype=np.int32).repeat(np.diff(dense_starts))
+    dense[dense_rows, places[dense_starts[0] :]] = words[dense_starts[0] :]
 
     return BatchIndex(
         offsets=offsets,
@@ -78,7 +79,7 @@ def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
         places=places,
         words=words,
         dense=dense,
-        guest=np.array([-1]),
+        loaded=np.array([-1]),
         cover_sizes=np.zeros(covers, np.int64),
         cover_places=np.empty((covers, width + 1), np.int32),
         cover_words=np.empty((covers, width + 1), np.uint64),
@@ -128,28 +129,22 @@ def start_cover(index: BatchIndex, cover: int, item: int) -> int:
 @hot
 def narrow_cover(index: BatchIndex, source: int, target: int, item: int) -> int:
     """Set cover `target` to the baskets of `source` that hold the item, and count them."""
-    row = _dense_row(index, item)
-    size = count = 0
-    for cell in range(index.cover_sizes[source]):
-        place = index.cover_places[source, cell]
-        word = index.cover_words[source, cell] & index.dense[row, place]
-        index.cover_places[target, size] = place
-        index.cover_words[target, size] = word
-        size += word != 0
-        count += popcount(word)
-    index.reads[0] += index.cover_sizes[source]
-    index.cover_sizes[target] = size
-    return count
+    cover = Cover(index.cover_words[source], index.cover_places[source], index.cover_sizes[source])
+    words, places = index.cover_words[target], index.cover_places[target]
+    bitmap = index.dense[_dense_row(index, item)]
+    size = index.cover_sizes[target] = narrow(cover, bitmap, words, places).size
+    index.reads[0] += cover.size
+    return support(words[:size])
 
 
 @hot
 def first_basket(index: BatchIndex, cover: int, item: int, holds: bool) -> int:
     """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
-    row = _dense_row(index, item)
+    bitmap = index.dense[_dense_row(index, item)]
     flip = np.uint64(0) if holds else ~np.uint64(0)
     for cell in range(index.cover_sizes[cover]):
         place = index.cover_places[cover, cell]
-        word = index.cover_words[cover, cell] & (index.dense[row, place] ^ flip)
+        word = index.cover_words[cover, cell] & (bitmap[unsigned(place)] ^ flip)
         if word:
             index.reads[0] += cell + 1
             return basket_at(place, word)
@@ -159,15 +154,15 @@ def first_basket(index: BatchIndex, cover: int, item: int, holds: bool) -> int:
 
 @hot
 def _dense_row(index: BatchIndex, item: int) -> int:
-    """The row of `dense` with the item's bitmap. A rare item is first moved into row 0."""
+    """The item's row of `dense`. A rare item is first written into row 0."""
     row = item - (len(index.counts) - len(index.dense))
-    guest = index.guest[0]
-    if row <= 0 and guest != item:
-        if guest >= 0:
-            for cell in range(index.starts[guest], index.starts[guest + 1]):
+    loaded = index.loaded[0]
+    if row <= 0 and loaded != item:
+        if loaded >= 0:
+            for cell in range(index.starts[loaded], index.starts[loaded + 1]):
                 index.dense[0, index.places[cell]] = 0
         for cell in range(index.starts[item], index.starts[item + 1]):
             index.dense[0, index.places[cell]] = index.words[cell]
-        index.guest[0] = item
+        index.loaded[0] = item
         index.reads[0] += index.starts[item + 1] - index.starts[item]
     return max(row, 0)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.jit import hot, lowest_bit, popcount, subkernel
+from driftset.bitsets.cover import support
+from driftset.jit import hot, lowest_bit, subkernel
 
 LOW_HALF = 0xFFFF_FFFF
 """Of a word that packs two numbers."""
@@ -24,11 +25,7 @@ def mixed(digest: int, word: int) -> int:
 
 @subkernel
 def members(bitmap: Int64s) -> Int32s:
-    size = 0
-    for word in bitmap:
-        size += popcount(word)
-    found = np.empty(size, np.int32)
-    size = 0
+    found, size = np.empty(support(bitmap), np.int32), 0
     for index, word in enumerate(bitmap):
         while word:
             lowest = lowest_bit(word)

@@ -1,38 +1,38 @@
-"""The baskets that hold an itemset, and how it is crossed with items' bitmaps."""
+"""An itemset's cover, or tid-set: the baskets that hold it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from driftset.arrays import Int64s
-from driftset.bitsets.matrix import Matrix, word_at
-from driftset.jit import hot
-from driftset.jit.lanes import LANES, Lanes, load, popcounts, spread
+from numpy.typing import NDArray
+
+from driftset.jit import hot, popcount, unsigned
+
+Integers = NDArray[Any]
 
 
 class Cover(NamedTuple):
-    """The first `size` words, and where they stand in a bitmap that is zero elsewhere."""
+    """A sparse bitmap: the first `size` words, and their places in one that is zero elsewhere."""
 
-    words: Int64s
-    places: Int64s
+    words: Integers
+    places: Integers
     size: int
 
 
 @hot
-def narrow(cover: Cover, matrix: Matrix, row: int, words: Int64s, places: Int64s) -> Cover:
-    """The baskets that are also in a row, written to `words` and `places`."""
+def narrow(cover: Cover, bitmap: Integers, words: Integers, places: Integers) -> Cover:
+    """The intersection with a bitmap, written to `words` and `places`, which may be the cover's."""
     size = 0
     for entry in range(cover.size):
-        place = cover.places[entry]
-        word = cover.words[entry] & word_at(matrix, row, place)
+        place = unsigned(cover.places[entry])
+        word = cover.words[entry] & bitmap[place]
         words[size], places[size] = word, place
         size += word != 0
     return Cover(words, places, size)
 
 
 @hot
-def overlaps(cover: Cover, matrix: Matrix, group: int) -> Lanes:
-    """For each row of a group, how many of the baskets are in it."""
-    counts = spread(0)
-    for entry in range(cover.size):
-        shared = load(matrix[group], cover.places[entry] * LANES) & cover.words[entry]
-        counts = counts + popcounts(shared)
-    return counts
+def support(words: Integers) -> int:
+    """The number of baskets in these words."""
+    count = 0
+    for word in words:
+        count += popcount(word)
+    return count

@@ -4,7 +4,8 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import bit
-from driftset.jit import hot, struct, subkernel
+from driftset.bitsets.cover import Cover
+from driftset.jit import hot, struct, subkernel, unsigned
 
 _BLOCK = 8
 
@@ -43,7 +44,7 @@ def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, end: int) ->
     newest, places, words = index.newest, index.places, index.words
     for slot in range(index.end, end):
         for item in items[offsets[slot] : offsets[slot + 1]]:
-            entry = newest[item]
+            entry = unsigned(newest[item])
             if entry == 0 or places[entry] != slot >> 6:
                 if entry == 0 or (entry + 1) % _BLOCK == 0:
                     index.older[index.blocks] = entry
@@ -57,22 +58,22 @@ def index_baskets(index: ItemIndex, items: Int32s, offsets: Int64s, end: int) ->
 
 
 @hot
-def copy_bitmap(index: ItemIndex, item: int, target: Int64s, start: int, step: int) -> None:
-    """Write an item's words to `target[start::step]`, but for those that are zero."""
-    last = index.newest[item]
+def copy_bitmap(index: ItemIndex, item: int, bitmap: Int64s) -> None:
+    """Write an item's words into a bitmap that is zero."""
+    last = unsigned(index.newest[item])
     while last:
         for entry in range(last & -_BLOCK, last + 1):
-            target[start + step * index.places[entry]] = index.words[entry]
-        last = index.older[last // _BLOCK]
+            bitmap[unsigned(index.places[entry])] = index.words[entry]
+        last = unsigned(index.older[last // _BLOCK])
 
 
 @hot
-def list_bitmap(index: ItemIndex, item: int, words: Int64s, places: Int64s) -> int:
-    """Write an item's words that are not zero, and their places. Returns how many."""
-    size, last = 0, index.newest[item]
+def cover_of(index: ItemIndex, item: int, words: Int64s, places: Int64s) -> Cover:
+    """The baskets that hold an item, written to `words` and `places`."""
+    size, last = 0, unsigned(index.newest[item])
     while last:
         for entry in range(last & -_BLOCK, last + 1):
             words[size], places[size] = index.words[entry], index.places[entry]
             size += 1
-        last = index.older[last // _BLOCK]
-    return size
+        last = unsigned(index.older[last // _BLOCK])
+    return Cover(words, places, size)

@@ -1,8 +1,11 @@
-"""A cover that fills a wide bitmap is crossed faster with one plain bitmap at a time."""
+"""For a long, dense cover: intersections with one plain bitmap at a time.
+
+Unlike the matrix, this can skip single rows, and stop early where no count is needed.
+"""
 
 from driftset.arrays import Int64s
 from driftset.bitsets.cover import Cover
-from driftset.bitsets.matrix import Matrix, word_at
+from driftset.bitsets.matrix import Matrix, bitmap_of
 from driftset.jit import has_feature, hot, popcount
 from driftset.jit.lanes import LANES, equal, load, popcounts, spread, store, store_some, total
 
@@ -15,8 +18,8 @@ def lay_out(matrix: Matrix, bitmaps: Int64s) -> None:
     """Copy each row of the matrix to a plain bitmap, which is padded with zeros to whole lanes."""
     for row in range(len(bitmaps)):
         store(bitmaps[row], bitmaps.shape[1] - LANES, spread(0))
-        for place in range(matrix.shape[1] // LANES):
-            bitmaps[row, place] = word_at(matrix, row, place)
+        for place, word in enumerate(bitmap_of(matrix, row)):
+            bitmaps[row, place] = word
 
 
 @hot

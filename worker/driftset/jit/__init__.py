@@ -1,7 +1,7 @@
 """How kernels are compiled. With `NUMBA_DISABLE_JIT=1` the same source runs as plain Python."""
 
-from driftset.jit.arrays import Buffer, Records, extended, grown, new_buffer, reuse
-from driftset.jit.decorators import hot, kernel, lean, macro, subkernel
+from driftset.jit.arrays import Buffer, Records, extended, grown, new_buffer, reuse, unsigned
+from driftset.jit.decorators import hot, kernel, macro, subkernel
 from driftset.jit.instructions import has_feature, highest_bit, lowest_bit, popcount, prefetch
 from driftset.jit.structs import struct
 
@@ -14,7 +14,6 @@ __all__ = [
     "highest_bit",
     "hot",
     "kernel",
-    "lean",
     "lowest_bit",
     "macro",
     "new_buffer",
@@ -23,4 +22,5 @@ __all__ = [
     "reuse",
     "struct",
     "subkernel",
+    "unsigned",
 ]

@@ -3,19 +3,20 @@
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import extending
-from numba.core import imputils, types
-from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
 from driftset.arrays import Int64s
-from driftset.jit.decorators import macro, subkernel
+from driftset.jit.decorators import hot, macro, subkernel
 from driftset.jit.structs import struct
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Records = NDArray[np.void]
 
-_GRID = types.int64[:, ::1]
+
+@hot
+def unsigned(index: Any) -> int:
+    """An index from 0 to 2³², marked so that Numba need not test if it counts from the end."""
+    return int(index) & 0xFFFF_FFFF
 
 
 @subkernel
@@ -56,29 +57,10 @@ def reuse(buffer: Buffer, height: int, width: int) -> Int64s:
     """A grid with arbitrary contents, which lasts until the buffer is next used."""
     if height * width > len(buffer.cells):
         _enlarge(buffer, height * width)
-    return _grid(buffer.cells, height, width)
+    return buffer.cells[: height * width].reshape(height, width)
 
 
 @subkernel
 def _enlarge(buffer: Buffer, size: int) -> None:
     cells = np.empty(size + size // 2 + 8, np.int64)
     buffer.cells = cells[-int(cells.ctypes.data) // 8 % 8 :]  # lanes want to start on a cache line
-
-
-def _grid(cells: Int64s, height: int, width: int) -> Int64s:
-    """Numba's own `reshape` is a call into its runtime."""
-    return cells[: height * width].reshape(height, width)
-
-
-def _lower_grid(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    flat = context.make_array(signature.args[0])(context, builder, arguments[0])
-    grid = context.make_array(_GRID)(context, builder)
-    strides = [builder.mul(arguments[2], flat.itemsize), flat.itemsize]
-    populate_array(grid, flat.data, arguments[1:], strides, flat.itemsize, flat.meminfo)
-    return imputils.impl_ret_borrowed(context, builder, _GRID, grid._getvalue())
-
-
-extending.type_callable(_grid)(
-    lambda _: lambda cells, height, width: _GRID(cells, types.int64, types.int64)
-)
-extending.lower_builtin(_grid, types.Array, types.int64, types.int64)(_lower_grid)

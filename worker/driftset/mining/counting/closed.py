@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftset.arrays import Int32s
-from driftset.jit import extended, hot, kernel, subkernel
+from driftset.jit import extended, hot, kernel, subkernel, unsigned
 from driftset.mining.counting.counters import HEAD, NODE, SUPPORT, UNRANKED, Counters, mark_due
 from driftset.mining.counting.promotion import has_room, promote_all, promote_due
 from driftset.mining.diu.tree import ROOT, Tree, set_count
@@ -11,8 +11,10 @@ from driftset.mining.window.slots import Window
 
 
 @kernel
-def settle(window: Window, tree: Tree, counters: Counters, frequent: Int32s, floor: int) -> bool:
-    """The floor may rise here. False, and the tree void, if the counters have run out of room."""
+def update_closed(
+    window: Window, tree: Tree, counters: Counters, frequent: Int32s, floor: int
+) -> bool:
+    """False, and the tree must be rebuilt, if the counters have run out of room."""
     tree.floor = floor
     first_node, starting = tree.used, counters.ranked == 0 and window.end == window.size
     for item in frequent:
@@ -72,8 +74,8 @@ def _count_closed(tree: Tree, counters: Counters, scratch: Int32s) -> None:
         supports[node] = counts[node] = counters.cells[counters.blocks[node] + SUPPORT]
     subsets, supersets = counters.subsets, counters.supersets
     for link in range(counters.link_starts[tree.used]):
-        subset = subsets[link]
+        subset, superset = unsigned(subsets[link]), unsigned(supersets[link])
         # Writing to the root, which has no count, is cheaper than a branch.
-        counts[subset if supports[subset] == supports[supersets[link]] else ROOT] = 0
+        counts[subset if supports[subset] == supports[superset] else ROOT] = 0
     for node in range(1, tree.used):
         set_count(tree, node, counts[node])

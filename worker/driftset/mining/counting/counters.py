@@ -2,14 +2,14 @@
 
 Here the tree has a node for every frequent itemset, closed or not, and each node counts its
 extensions by more frequent items. A basket then only walks down and counts. The window is read
-just when an extension reaches the floor and becomes a node, which `promotion` sees to. Nodes stay
-when they fall below the floor, so none flaps; once they are too many, the caller starts afresh.
+just when an extension reaches the floor and becomes a node (see `promotion`). Nodes stay when they
+fall below the floor, as they may soon be back. Once they are too many, the caller starts over.
 """
 
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.jit import extended, hot, kernel, lean, prefetch, struct, subkernel
+from driftset.jit import extended, hot, kernel, prefetch, struct, subkernel, unsigned
 from driftset.jit.lanes import LANES
 from driftset.mining.diu.tree import Tree
 from driftset.mining.search.sorting import sort_few
@@ -79,7 +79,7 @@ def counter_bytes(counters: Counters) -> int:
 
 @kernel
 def count_backlog(window: Window, tree: Tree, counters: Counters) -> None:
-    """Work off the window's backlog. `settle` must follow."""
+    """Count the baskets that have come and gone. `update_closed` must follow."""
     known = len(counters.ranks)
     counters.ranks = extended(counters.ranks, len(window.counts))
     counters.ranks[known:].fill(UNRANKED)
@@ -99,7 +99,7 @@ def _count_backlog(
         _walk(counters, basket_in(window, leave(window)), -1, UNRANKED, scratch, queue)
 
 
-@lean
+@hot
 def _walk(
     counters: Counters, basket: Int32s, step: int, floor: int, scratch: Int64s, queue: Int32s
 ) -> None:
@@ -107,20 +107,21 @@ def _walk(
     unsorted, ranks, cells = scratch[0], scratch[1], counters.cells
     size = 0
     for item in basket:
-        unsorted[size] = counters.ranks[item]
+        unsorted[size] = counters.ranks[unsigned(item)]
         size += unsorted[size] != UNRANKED
     sort_few(unsorted, size, ranks)
     queue[0, 0], queue[0, 1] = HEAD, size  # the root's block
     visited, queued = 0, 1
     while visited < queued:
-        block, extensions = queue[visited, 0], queue[visited, 1]
+        block, extensions = unsigned(queue[visited, 0]), queue[visited, 1]
         visited += 1
         cells[block + SUPPORT] += step
         for member in range(extensions):
-            count = cells[block + ranks[member]]
+            cell = unsigned(block + ranks[member])
+            count = cells[cell]
             is_node = count < 0
-            cells[block + ranks[member]] = count if is_node else count + step
-            queue[queued, 0], queue[queued, 1] = ~count, member
+            cells[cell] = count if is_node else count + step
+            queue[unsigned(queued), 0], queue[unsigned(queued), 1] = ~count, member
             queued += is_node
             prefetch(cells, max(~count, 0))
             if count + 1 == floor:

@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from driftset.bitsets.cover import Cover, narrow, overlaps
-from driftset.bitsets.matrix import Matrix, fill_from_baskets, matrix_in, rows_before
-from driftset.jit import Buffer, extended, hot, lean, lowest_bit, new_buffer, reuse, subkernel
+from driftset.bitsets.cover import Cover, narrow
+from driftset.bitsets.matrix import (
+    Matrix,
+    bitmap_of,
+    fill_from_baskets,
+    matrix_in,
+    overlaps,
+    rows_before,
+)
+from driftset.jit import Buffer, extended, hot, lowest_bit, new_buffer, reuse, subkernel
 from driftset.jit.lanes import LANES, at_least, padded, store
 from driftset.mining.counting.counters import HEAD, NODE, SUPPORT, Counters, mark_due, next_due
 from driftset.mining.diu.tree import ROOT, Tree, spell, sprout
-from driftset.mining.search.cooccurrences import fill_from_meetings, meet, new_meetings
+from driftset.mining.search.cooccurrences import fill_from_projection, new_projection, project
 from driftset.mining.window.covering import covering, new_lookup
 from driftset.mining.window.slots import Window
 
@@ -17,19 +24,20 @@ _KEPT_WORDS = 2**18
 
 @subkernel
 def promote_all(window: Window, tree: Tree, counters: Counters) -> None:
-    """At the start, when every frequent item is due."""
-    meetings = new_meetings(window, counters.items[: counters.ranked], counters.ranks)
+    """At the start, when every frequent item is due: each grows from its projected database."""
+    projection = new_projection(window, counters.items[: counters.ranked], counters.ranks)
     matrices, covers = new_buffer(), new_buffer()
     while counters.due_size and has_room(tree, counters):
         _, rank = next_due(counters)
-        meet(meetings, rank)
-        matrix = matrix_in(matrices, rank, meetings.baskets // 64 + 1)
-        fill_from_meetings(matrix, meetings, rank)
+        project(projection, rank)
+        matrix = matrix_in(matrices, rank, projection.baskets // 64 + 1)
+        fill_from_projection(matrix, projection, rank)
         _grow(window, tree, counters, ROOT, rank, matrix, covers)
 
 
 @subkernel
 def promote_due(window: Window, tree: Tree, counters: Counters) -> None:
+    """Later on, when few are due: the window's index finds the baskets of each."""
     itemset, lookup = np.empty(window.longest + 1, np.int32), new_lookup(window, _KEPT_WORDS)
     matrices, covers = new_buffer(), new_buffer()
     while counters.due_size and has_room(tree, counters):
@@ -51,7 +59,7 @@ def has_room(tree: Tree, counters: Counters) -> bool:
     return tree.used <= counters.most_nodes and counters.used <= counters.most_cells
 
 
-@lean
+@hot
 def _grow(
     window: Window,
     tree: Tree,
@@ -77,7 +85,7 @@ def _grow(
             depth -= 1
         cover = Cover(words[depth], places[depth], sizes[depth])
         depth += 1
-        cover = narrow(cover, matrix, rank, words[depth], places[depth])
+        cover = narrow(cover, bitmap_of(matrix, rank), words[depth], places[depth])
         sizes[depth], path[depth] = cover.size, _promote(tree, counters, parent, rank)
         _count_extensions(counters, path[depth], rank, cover, matrix, tree.floor)
 
@@ -95,7 +103,7 @@ def _count_extensions(
             frequent &= frequent - 1
 
 
-@lean
+@hot
 def _promote(tree: Tree, counters: Counters, parent: int, rank: int) -> int:
     """Make an extension a node. Its counters come last in `cells`, with room for whole lanes."""
     node, cell = sprout(tree, parent, counters.items[rank]), counters.blocks[parent] + rank

@@ -7,13 +7,13 @@ the basket; here a search visits just the closed ones.
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import LOW_HALF
 from driftset.bitsets.matrix import fill_from_index, matrix_in, rows_before
-from driftset.jit import Buffer, hot, kernel, lean, new_buffer, reuse, struct
+from driftset.jit import Buffer, hot, kernel, new_buffer, reuse, struct
 from driftset.jit.lanes import LANES, padded
 from driftset.mining.diu.recording import record
 from driftset.mining.diu.tree import Tree
 from driftset.mining.search.depth_first import (
-    OUTSIDERS_IMPOSSIBLE,
-    OUTSIDERS_VOID_COUNT,
+    ALL_CLOSED,
+    ZERO_UNCLOSED,
     Searcher,
     new_searcher,
     search,
@@ -80,7 +80,7 @@ def addition(slider: Slider) -> bool:
     """
     slot = slider.window.entered
     enter(slider.window, slot + 1)
-    return _recount_subsets(slider, slot, 1, OUTSIDERS_IMPOSSIBLE)
+    return _recount_subsets(slider, slot, 1, ALL_CLOSED)
 
 
 @hot
@@ -89,10 +89,10 @@ def deletion(slider: Slider) -> bool:
 
     One leaves the tree if all the baskets that still hold it share a further item.
     """
-    return _recount_subsets(slider, leave(slider.window), 0, OUTSIDERS_VOID_COUNT)
+    return _recount_subsets(slider, leave(slider.window), 0, ZERO_UNCLOSED)
 
 
-@lean
+@hot
 def _recount_subsets(slider: Slider, slot: int, own_count: int, policy: int) -> bool:
     """Recount the closed subsets of a basket that adds `own_count` to each. False on overflow."""
     window, tree, found = slider.window, slider.tree, slider.searcher.found

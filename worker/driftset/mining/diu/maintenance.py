@@ -7,7 +7,7 @@ against its changes, and `rebuild` the rest.
 import numpy as np
 
 from driftset.arrays import Int32s
-from driftset.mining.counting.closed import settle
+from driftset.mining.counting.closed import update_closed
 from driftset.mining.counting.counters import Counters, count_backlog, counter_bytes, new_counters
 from driftset.mining.diu import rebuild
 from driftset.mining.diu.cfi_stream import NO_ARRIVAL, OVERFLOW, Slider, new_slider, slide
@@ -165,7 +165,7 @@ class Maintainer:
     def _count(self, tree: Tree, counters: Counters, floor: int) -> Tree | None:
         count_backlog(self._window, tree, counters)
         frequent = rebuild.frequent_items(self._window, floor)
-        if not settle(self._window, tree, counters, frequent, floor):
+        if not update_closed(self._window, tree, counters, frequent, floor):
             return None
         size, self._counter_bytes = measure(tree), counter_bytes(counters)
         fits = size.itemsets <= 2 * self._capacity and size.items <= self._settings.max_items

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import mixed
-from driftset.jit import Buffer, hot, kernel, new_buffer, prefetch, reuse
+from driftset.jit import Buffer, hot, kernel, new_buffer, prefetch, reuse, unsigned
 from driftset.mining.diu.tree import ROOT, Tree, bucket_of, child_of, prune, set_count
 
 _AHEAD = 16
@@ -42,7 +42,7 @@ def record(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s, buffer: B
     _take_steps(tree, steps, _list_steps(tree, items, offsets, steps, path), path)
     emptied, empties = path, 0
     for itemset in range(len(counts)):
-        node = emptied[empties] = steps.nodes[steps.last[itemset]]
+        node = emptied[empties] = unsigned(steps.nodes[unsigned(steps.last[itemset])])
         set_count(tree, node, counts[itemset])
         empties += counts[itemset] < tree.floor
     for node in emptied[:empties]:
@@ -53,21 +53,22 @@ def record(tree: Tree, items: Int32s, offsets: Int64s, counts: Int32s, buffer: B
 def _list_steps(tree: Tree, items: Int32s, offsets: Int64s, steps: _Steps, keys: Int64s) -> int:
     """Neighbours mostly begin alike, so each takes only the steps that the last one did not."""
     keys[0] = tree.nodes[ROOT]["key"]
-    size = known = previous = 0
+    size = known = last = 0
     for itemset in range(len(offsets) - 1):
         first, length = offsets[itemset + 1] - 1, offsets[itemset + 1] - offsets[itemset]
         level = 0
-        while level < min(known, length - 1) and items[previous - level] == items[first - level]:
+        common = min(known, length - 1)
+        while level < common and items[unsigned(last - level)] == items[unsigned(first - level)]:
             level += 1
         while level < length:
-            key = keys[level + 1] = mixed(keys[level], items[first - level])
+            item = items[unsigned(first - level)]
+            key = keys[level + 1] = mixed(keys[level], item)
             prefetch(tree.buckets, bucket_of(tree, key))
-            steps.levels[size], steps.items[size] = level, items[first - level]
-            steps.keys[size] = key
+            steps.levels[size], steps.items[size], steps.keys[size] = level, item, key
             size += 1
             level += 1
         steps.last[itemset] = size - 1
-        known, previous = length, first
+        known, last = length, first
     return size
 
 
@@ -78,6 +79,6 @@ def _take_steps(tree: Tree, steps: _Steps, size: int, path: Int64s) -> None:
         if step + _AHEAD < size:
             prefetch(tree.nodes, tree.buckets[bucket_of(tree, steps.keys[step + _AHEAD])])
         if step >= 0:
-            level = steps.levels[step]
-            node = child_of(tree, path[level], steps.items[step], steps.keys[step])
+            level = unsigned(steps.levels[step])
+            node = child_of(tree, unsigned(path[level]), steps.items[step], steps.keys[step])
             path[level + 1] = steps.nodes[step] = node

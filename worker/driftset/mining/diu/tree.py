@@ -12,7 +12,7 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import mixed
-from driftset.jit import Records, extended, grown, hot, kernel, struct, subkernel
+from driftset.jit import Records, extended, grown, hot, kernel, struct, subkernel, unsigned
 from driftset.mining.search.findings import least_fitting
 
 ROOT = 0
@@ -81,7 +81,7 @@ def _reserve_tally(tree: Tree, size: int) -> None:
 
 @hot
 def bucket_of(tree: Tree, key: int) -> int:
-    return key & (len(tree.buckets) - 1)
+    return unsigned(key & (len(tree.buckets) - 1))
 
 
 @hot
@@ -105,22 +105,22 @@ def _unchain(tree: Tree, node: int) -> None:
 @hot
 def child_of(tree: Tree, parent: int, item: int, key: int) -> int:
     """The node below `parent` for this item, created if it is missing."""
-    nodes, node = tree.nodes, int(tree.buckets[bucket_of(tree, key)])
+    nodes, node = tree.nodes, unsigned(tree.buckets[bucket_of(tree, key)])
     while node and (nodes[node]["parent"] != parent) | (nodes[node]["item"] != item):
-        node = int(nodes[node]["next"])
+        node = unsigned(nodes[node]["next"])
     return node if node else sprout(tree, parent, item)
 
 
 @hot
 def sprout(tree: Tree, parent: int, item: int) -> int:
     """A new child of `parent`, without a count."""
-    node = int(tree.free)
+    node = unsigned(tree.free)
     if node:
         tree.free = tree.nodes[node]["next"]
     else:
         if tree.used == len(tree.nodes):
             _reserve(tree, 2 * tree.used)
-        node = tree.used
+        node = unsigned(tree.used)
         tree.used += 1
     child, above = tree.nodes[node], tree.nodes[parent]
     child["parent"], child["item"], child["key"] = parent, item, mixed(above["key"], item)
@@ -133,7 +133,7 @@ def sprout(tree: Tree, parent: int, item: int) -> int:
 @hot
 def set_count(tree: Tree, node: int, count: int) -> None:
     """Give a node its count, or 0 if it is not closed. A count below the floor is stored as 0."""
-    old, new = tree.nodes[node]["count"], count if count >= tree.floor else 0
+    old, new = unsigned(tree.nodes[node]["count"]), unsigned(count if count >= tree.floor else 0)
     if new >= len(tree.tally):
         _reserve_tally(tree, new + 1)
     tree.nodes[node]["count"] = new
@@ -142,7 +142,7 @@ def set_count(tree: Tree, node: int, count: int) -> None:
     change = int(new > 0) - int(old > 0)
     tree.size += change
     tree.items += change * tree.nodes[node]["level"]
-    tree.mass += int(new) - int(old)
+    tree.mass += new - old
 
 
 @hot

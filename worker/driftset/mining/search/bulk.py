@@ -4,18 +4,18 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import members
-from driftset.bitsets.matrix import fill_from_baskets, matrix_in, word_at
+from driftset.bitsets.matrix import bitmap_of, fill_from_baskets, matrix_in
 from driftset.jit import kernel, new_buffer, subkernel
 from driftset.mining.search.cooccurrences import (
-    fill_from_meetings,
+    fill_from_projection,
     keep_frequent,
-    meet,
-    new_meetings,
-    with_rarer_twin,
+    new_projection,
+    project,
+    same_tids_as_later,
 )
 from driftset.mining.search.depth_first import (
-    OUTSIDERS_END_BRANCH,
-    OUTSIDERS_IMPOSSIBLE,
+    ALL_CLOSED,
+    SKIP_UNCLOSED,
     Searcher,
     new_searcher,
     search,
@@ -32,12 +32,12 @@ def mine(window: Window, frequent: Int32s, ranks: Int32s, found: Findings) -> No
     for rank, item in enumerate(frequent):
         items[rank] = item
         occurrences += window.counts[item]
-    # Crossing all bitmaps, 512 bits a step, against meeting all pairs within the baskets.
+    # Intersecting all bitmaps, 512 bits a step, against listing all pairs within the baskets.
     if (1.0 * len(frequent) * window.size) ** 2 / 512 < occurrences**2:
         present = window.present[: window.end // 64 + 1]
         matrix = matrix_in(new_buffer(), len(items), len(present))
         fill_from_baskets(matrix, window.items, window.offsets, members(present), ranks, len(items))
-        search(searcher, items, matrix, present, frequent[:0], OUTSIDERS_IMPOSSIBLE)
+        search(searcher, items, matrix, present, frequent[:0], ALL_CLOSED)
     else:
         _mine_by_rarest_item(searcher, frequent, ranks, items)
 
@@ -46,26 +46,26 @@ def mine(window: Window, frequent: Int32s, ranks: Int32s, found: Findings) -> No
 def _mine_by_rarest_item(
     searcher: Searcher, frequent: Int32s, ranks: Int32s, scratch: Int64s
 ) -> None:
-    """Search each item's own baskets for the itemsets in which it is the rarest.
+    """Search each item's projected database for the itemsets in which it is the rarest.
 
-    In sparse data these baskets are few, and few items are frequent among them.
+    In sparse data it has few baskets, and few items are frequent among them.
     """
     window, found, buffer = searcher.window, searcher.found, new_buffer()
-    meetings = new_meetings(window, frequent, ranks)
-    twinned, among = with_rarer_twin(meetings), np.empty(window.end // 64 + 1, np.int64)
+    projection = new_projection(window, frequent, ranks)
+    redundant, among = same_tids_as_later(projection), np.empty(window.end // 64 + 1, np.int64)
     for rank, item in enumerate(frequent):
         if window.counts[item] < found.floor:
             break
-        if twinned[rank]:  # it is the rarest in no closed itemset
+        if redundant[rank]:  # it is the rarest in no closed itemset
             continue
-        meet(meetings, rank)
-        own_row = keep_frequent(meetings, found.floor, scratch)
-        items, width = scratch[: own_row + 1], meetings.baskets // 64 + 1
+        project(projection, rank)
+        own_row = keep_frequent(projection, found.floor, scratch)
+        items, width = scratch[: own_row + 1], projection.baskets // 64 + 1
         matrix = matrix_in(buffer, own_row, width)
-        fill_from_meetings(matrix, meetings, own_row)
+        fill_from_projection(matrix, projection, own_row)
         for row in range(own_row):
             items[row] = frequent[items[row]]
         items[own_row] = item
-        for place in range(width):
-            among[place] = word_at(matrix, own_row, place)
-        search(searcher, items, matrix, among[:width], meetings.slots, OUTSIDERS_END_BRANCH)
+        for place, word in enumerate(bitmap_of(matrix, own_row)):
+            among[place] = word
+        search(searcher, items, matrix, among[:width], projection.slots, SKIP_UNCLOSED)

@@ -1,30 +1,29 @@
 """The closed itemsets within a given set of items, by depth-first search over bitmaps.
 
-This is LCM (Uno, Kiyomi and Arimura, 2004). A closed itemset grows by one item and takes in all
-more frequent items that come with it. If a rarer item comes with it too, another branch finds the
-same itemset and this one ends, so none is found twice.
+This is LCM (Uno, Kiyomi and Arimura, 2004). A closed itemset grows by one item, and then to its
+closure: all the items that its baskets share. If that adds a rarer item, another branch finds the
+same itemset and this one ends, so none is found twice. Items go by their row in the matrix.
 """
 
 from typing import NamedTuple
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import bit
-from driftset.bitsets.cover import Cover, narrow, overlaps
-from driftset.bitsets.matrix import Matrix, rows_before
+from driftset.bitsets.cover import Cover, narrow, support
+from driftset.bitsets.matrix import Matrix, bitmap_of, overlaps, rows_before
 from driftset.bitsets.wide import WIDE, lay_out, narrow_wide, overlap, within
 from driftset.jit import (
     Buffer,
     highest_bit,
     hot,
-    lean,
     new_buffer,
-    popcount,
     reuse,
     struct,
     subkernel,
+    unsigned,
 )
 from driftset.jit.lanes import LANES, Lanes, at_least, equal, load, padded, spread, store
-from driftset.mining.search.closure import outsiders_of, share_outsider
+from driftset.mining.search.closure import is_closed, new_check
 from driftset.mining.search.findings import Findings, note
 from driftset.mining.search.stack import (
     NO_ROW,
@@ -39,8 +38,9 @@ from driftset.mining.search.stack import (
 )
 from driftset.mining.window.slots import Window
 
-# What to do about an itemset whose baskets share a further item, from outside the given ones.
-OUTSIDERS_IMPOSSIBLE, OUTSIDERS_END_BRANCH, OUTSIDERS_VOID_COUNT = range(3)
+# An item from outside the search may be in all baskets of an itemset, which is then not closed.
+# A search is told that there is no such item, or to skip such itemsets, or to note them as count 0.
+ALL_CLOSED, SKIP_UNCLOSED, ZERO_UNCLOSED = range(3)
 
 
 @struct
@@ -50,14 +50,14 @@ class Searcher:
     stack: StackSpace
     items: Buffer
     bitmaps: Buffer
-    sketches: Buffer
+    signatures: Buffer
 
 
 class _Rows(NamedTuple):
     items: Int64s
     matrix: Matrix
     bitmaps: Int64s
-    """The same one by one, if they are wide."""
+    """The matrix as plain bitmaps, if they are wide."""
 
 
 @subkernel
@@ -65,7 +65,7 @@ def new_searcher(window: Window, found: Findings) -> Searcher:
     return Searcher(window, found, new_stack_space(), new_buffer(), new_buffer(), new_buffer())
 
 
-@lean
+@hot
 def search(
     searcher: Searcher, items: Int64s, matrix: Matrix, among: Int64s, slots: Int32s, policy: int
 ) -> None:
@@ -76,24 +76,20 @@ def search(
     """
     window, found = searcher.window, searcher.found
     rows = _rows(searcher, items, matrix, len(among))
-    outsiders = outsiders_of(window, items, slots, searcher.sketches, len(among))
+    check = new_check(window, items, slots, searcher.signatures, len(among))
     stack = new_stack(searcher.stack, len(items), among, window.longest)
-    depth, row, cover, count = 0, len(items), cover_at(stack, TOP), 0
-    for word in among:
-        count += popcount(word)
+    depth, row, cover, count = 0, len(items), cover_at(stack, TOP), support(among)
     while row != NO_ROW:
+        depth, row = unsigned(depth), unsigned(row)
         if _close(stack, depth, row, rows, cover, count, found.floor):
             itemset = stack.itemset[depth + 1]
-            void = policy != OUTSIDERS_IMPOSSIBLE and share_outsider(
-                outsiders, itemset, cover, count
-            )
-            if not void or policy == OUTSIDERS_VOID_COUNT:
-                note(found, rows.items, itemset, 0 if void else count)
+            closed = policy == ALL_CLOSED or is_closed(check, itemset, cover, count)
+            if closed or policy == ZERO_UNCLOSED:
+                note(found, rows.items, itemset, count if closed else 0)
                 depth = descend(stack, depth, row, cover)
         depth, row = _next_branch(stack, depth, found.floor)
         if row != NO_ROW:
-            count = stack.counts[depth, row]
-            cover = _narrow(stack, depth, row, rows)
+            cover, count = _narrow(stack, unsigned(depth), unsigned(row), rows)
 
 
 @hot
@@ -113,7 +109,7 @@ def _next_branch(stack: Stack, depth: int, floor: int) -> tuple[int, int]:
         row = next_row(stack, depth)
         if row == NO_ROW:
             depth -= 1
-        elif stack.counts[depth, row] >= floor:
+        elif stack.counts[depth, unsigned(row)] >= floor:
             return depth, row
     return depth, NO_ROW
 
@@ -124,18 +120,19 @@ def _is_wide(stack: Stack, cover: Cover) -> bool:
 
 
 @hot
-def _narrow(stack: Stack, depth: int, row: int, rows: _Rows) -> Cover:
+def _narrow(stack: Stack, depth: int, row: int, rows: _Rows) -> tuple[Cover, int]:
     cover, words, places = cover_at(stack, depth), stack.words[depth + 1], stack.places[depth + 1]
+    count = stack.counts[depth, row]
     if _is_wide(stack, cover):
-        return narrow_wide(cover, rows.bitmaps[row], stack.counts[depth, row], words, places)
-    return narrow(cover, rows.matrix, row, words, places)
+        return narrow_wide(cover, rows.bitmaps[row], count, words, places), count
+    return narrow(cover, bitmap_of(rows.matrix, row), words, places), count
 
 
 @hot
 def _close(
     stack: Stack, depth: int, row: int, rows: _Rows, cover: Cover, count: int, floor: int
 ) -> bool:
-    """Fill the next depth with all that a row's baskets share. False if a rarer row is in that."""
+    """Fill the next depth with the closure after adding a row. False if that adds a rarer row."""
     rarer = 0
     for group in range(stack.live.shape[1]):
         live, start = stack.live[depth, group], group * LANES
@@ -161,7 +158,7 @@ def _count_wide(
     """As `overlaps`, but of a rarer row it only finds out whether it holds all the baskets."""
     live, counts = stack.live[depth, group], stack.counts[depth + 1]
     while live:
-        other = group * LANES + highest_bit(live)
+        other = unsigned(group * LANES + highest_bit(live))
         live ^= bit(other & 15)
         if other < row:
             counts[other] = overlap(cover, rows.bitmaps[other])

@@ -19,7 +19,7 @@ class Stack(NamedTuple):
 
     itemset: Int64s
     live: Int64s
-    """The other rows that may yet join it, or show that another branch finds the same."""
+    """The rows that are frequent in its cover, and so may extend it or be in a closure."""
     counts: Int64s
     """By live row, how many of its baskets hold that too. For a rarer row it may be more."""
     cursor: Int64s
@@ -27,6 +27,7 @@ class Stack(NamedTuple):
     words: Int64s
     places: Int64s
     size: Int64s
+    """These three are its cover."""
 
 
 @struct
@@ -45,7 +46,8 @@ def new_stack_space() -> StackSpace:
 @hot
 def new_stack(space: StackSpace, rows: int, among: Int64s, longest: int) -> Stack:
     """Every row is live, and the cover at the top is `among`."""
-    depths, groups = min(rows, longest) + 3, padded(rows) // LANES
+    # Each step down gains an item and loses a basket.
+    depths, groups = min(rows, min(longest, 64 * len(among))) + 3, padded(rows) // LANES
     masks = reuse(space.masks, 2 * depths, groups)
     covers = reuse(space.covers, 2 * depths, padded(len(among)) + LANES)
     numbers = reuse(space.numbers, 2, depths)
@@ -69,7 +71,7 @@ def new_stack(space: StackSpace, rows: int, among: Int64s, longest: int) -> Stac
 
 @hot
 def cover_at(stack: Stack, depth: int) -> Cover:
-    """One that has all its words shares the places of the top."""
+    """A cover that has lost no word has no places of its own, and uses those of the top."""
     size = stack.size[depth]
     return Cover(stack.words[depth], stack.places[depth if size < stack.size[TOP] else TOP], size)
 

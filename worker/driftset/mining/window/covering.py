@@ -6,8 +6,9 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.bitsets.bits import bit
-from driftset.bitsets.item_index import copy_bitmap, list_bitmap
-from driftset.jit import hot, kernel, lean, lowest_bit, subkernel
+from driftset.bitsets.cover import narrow
+from driftset.bitsets.item_index import copy_bitmap, cover_of
+from driftset.jit import hot, kernel, lowest_bit, subkernel
 from driftset.mining.window.slots import Window, update_index
 
 
@@ -31,7 +32,7 @@ def new_lookup(window: Window, most_words: int) -> Lookup:
     return Lookup(window, np.zeros(lines, np.int64), scratch[2:], scratch[0], scratch[1], slots)
 
 
-@lean
+@hot
 def covering(lookup: Lookup, items: Int32s) -> int:
     """Write the present slots that hold all of one or more items, and return how many there are.
 
@@ -39,12 +40,12 @@ def covering(lookup: Lookup, items: Int32s) -> int:
     """
     window, words, places = lookup.window, lookup.words, lookup.places
     update_index(window)
-    size = list_bitmap(window.index, items[-1], words, places)
-    size = _keep(words, places, size, window.present)
+    cover = cover_of(window.index, items[-1], words, places)
+    cover = narrow(cover, window.present, words, places)
     for member in range(len(items) - 2, -1, -1):
-        size = _keep(words, places, size, lookup.bitmaps[_line_of(lookup, items[member])])
+        cover = narrow(cover, lookup.bitmaps[_line_of(lookup, items[member])], words, places)
     found = 0
-    for entry in range(size):
+    for entry in range(cover.size):
         word = words[entry]
         while word:
             slot = lookup.slots[found] = 64 * places[entry] + lowest_bit(word)
@@ -54,22 +55,12 @@ def covering(lookup: Lookup, items: Int32s) -> int:
 
 
 @hot
-def _keep(words: Int64s, places: Int64s, size: int, bitmap: Int64s) -> int:
-    kept = 0
-    for entry in range(size):
-        word, place = words[entry] & bitmap[places[entry]], places[entry]
-        words[kept], places[kept] = word, place
-        kept += word != 0
-    return kept
-
-
-@hot
 def _line_of(lookup: Lookup, item: int) -> int:
     line = item % len(lookup.items)
     if lookup.items[line] != item + 1:
         lookup.items[line] = item + 1
         lookup.bitmaps[line].fill(0)
-        copy_bitmap(lookup.window.index, item, lookup.bitmaps[line], 0, 1)
+        copy_bitmap(lookup.window.index, item, lookup.bitmaps[line])
     return line
 
 

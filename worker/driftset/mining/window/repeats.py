@@ -6,7 +6,7 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import Batch
-from driftset.jit import hot, kernel
+from driftset.jit import hot, kernel, unsigned
 
 
 @hot
@@ -17,7 +17,7 @@ def copy_distinct(basket: Int32s, cells: Int32s, end: int, marks: Int64s, mark: 
     """
     for item in basket:
         if item >= 0 and marks[item] != mark:
-            marks[item], cells[end] = mark, item
+            marks[item], cells[unsigned(end)] = mark, item
             end += 1
     return end
 

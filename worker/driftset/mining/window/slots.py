@@ -11,7 +11,7 @@ import numpy as np
 from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.bitsets.bits import bit, members
 from driftset.bitsets.item_index import ItemIndex, index_baskets, new_index
-from driftset.jit import extended, grown, hot, kernel, macro, struct, subkernel
+from driftset.jit import extended, grown, hot, kernel, macro, struct, subkernel, unsigned
 
 NO_TIME = -(2**62)
 UNMARKED = -1
@@ -134,7 +134,7 @@ def enter(window: Window, end: int) -> None:
     """Count the admitted baskets up to slot `end`."""
     items, offsets, counts, present = window.items, window.offsets, window.counts, window.present
     for item in items[offsets[window.entered] : offsets[end]]:
-        counts[item] += 1
+        counts[unsigned(item)] += 1
     for slot in range(window.entered, end):
         present[slot >> 6] |= bit(slot)
     window.entered = end
@@ -146,7 +146,7 @@ def leave(window: Window) -> int:
     window.departures -= 1
     slot: int = window.leaving[window.departures]
     for item in basket_in(window, slot):
-        window.counts[item] -= 1
+        window.counts[unsigned(item)] -= 1
     window.present[slot >> 6] ^= bit(slot)
     return slot
 

@@ -11,7 +11,7 @@ import numpy as np
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import Batch, item_name, item_names
 from driftset.batch.encoded import offsets_of_baskets
-from driftset.mining.window.spellings import Spellings, new_spellings, spell_out, worth_spelling
+from driftset.mining.window.interning import Interner, intern, new_interner, worth_interning
 
 NO_ITEM = -1
 _SLACK = 1_024
@@ -29,7 +29,7 @@ class Vocabulary(dict[object, int]):
         """By id. An id in use keeps its name in this list: `retain` starts a new one."""
         self._free: list[int] = []
         self._roomy_below = _SLACK
-        self._spelled: tuple[Spellings, array[int]] | None = None
+        self._interned: tuple[Interner, array[int]] | None = None
         """The values that `encode_baskets` has met, and their ids."""
 
     def __missing__(self, value: object) -> int:
@@ -77,20 +77,22 @@ class Vocabulary(dict[object, int]):
 
     def encode_baskets(self, baskets: Sequence[Sequence[Any]]) -> tuple[Int32s, Int64s]:
         """The ids of all their values, and where each basket starts."""
-        if worth_spelling(baskets) and (encoded := self._encode_by_spelling(baskets)):
+        if worth_interning(baskets) and (encoded := self._encode_by_interning(baskets)):
             return encoded
         return self.encode(list(chain.from_iterable(baskets))), offsets_of_baskets(baskets)
 
-    def _encode_by_spelling(self, baskets: Sequence[Sequence[Any]]) -> tuple[Int32s, Int64s] | None:
-        spellings, ids = self._spelled or (new_spellings(), array("i"))
-        self._spelled = None  # until both are in step again
-        if not (spelled := spell_out(spellings, baskets)):
+    def _encode_by_interning(
+        self, baskets: Sequence[Sequence[Any]]
+    ) -> tuple[Int32s, Int64s] | None:
+        interner, ids = self._interned or (new_interner(), array("i"))
+        self._interned = None  # until both are in step again
+        if not (interned := intern(interner, baskets)):
             return None
-        codes, offsets, unseen = spelled
+        codes, offsets, unseen = interned
         if unseen:
             ids.frombytes(self.ids(item_names(unseen)).tobytes())
-        if len(ids) <= 2 * max(self._roomy_below, len(self)):  # one name has endless spellings
-            self._spelled = spellings, ids
+        if len(ids) <= 2 * max(self._roomy_below, len(self)):  # one name has endless raw forms
+            self._interned = interner, ids
         return np.frombuffer(ids, np.int32).take(codes), offsets
 
     def retain(self, counts: Int32s) -> None:
@@ -103,4 +105,4 @@ class Vocabulary(dict[object, int]):
             self.names = self.names.copy()
             self.update(zip(map(self.names.__getitem__, kept), kept, strict=True))
             self._free = np.flatnonzero(~used)[::-1].tolist()
-            self._spelled = None
+            self._interned = None

@@ -1,4 +1,4 @@
-"""The values in many baskets as numbers, without a Python call for each value.
+"""Gives each distinct value in many baskets a code, without a Python call for each value.
 
 msgspec writes the baskets as MessagePack, and a kernel looks each value's bytes up in a hash table.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from driftset.arrays import Int64s
 from driftset.batch import item_name
 from driftset.bitsets.bits import LOW_HALF, mixed
-from driftset.jit import extended, hot, kernel, lean, struct, subkernel
+from driftset.jit import extended, hot, kernel, struct, subkernel, unsigned
 
 # By a value's first byte, its length. It is 0 for longer text, and for what is no item.
 _LENGTHS = np.zeros(256, np.int64)
@@ -22,15 +22,15 @@ _LENGTHS[:0x80] = _LENGTHS[0xE0:] = _LENGTHS[0xC0:0xC4] = 1  # small integers, N
 _LENGTHS[0xA0:0xC0] = range(1, 33)  # text of up to 31 bytes
 _LENGTHS[0xCA:0xD4] = 5, 9, 2, 3, 5, 9, 2, 3, 5, 9  # floats and other integers
 _TEXT_8, _TEXT_16, _LIST_16 = 0xD9, 0xDA, 0xDC
-_FAILED = _UNSEEN = -1
 _ENCODER = msgspec.msgpack.Encoder(decimal_format=item_name)
+_FAILED = -1
 _SAMPLE = 16
 _MOST_BYTES = 64
 
 
 @struct
-class Spellings:
-    """Each distinct value has a code, from 0 in order of first sight."""
+class Interner:
+    """The values seen so far. Their codes count from 0 in order of first sight."""
 
     size: int
     words: Int64s
@@ -41,11 +41,11 @@ class Spellings:
 
 
 @kernel
-def new_spellings() -> Spellings:
-    return Spellings(0, np.zeros(0, np.int64), 1, np.zeros(1_024, np.int64))
+def new_interner() -> Interner:
+    return Interner(0, np.zeros(0, np.int64), 1, np.zeros(1_024, np.int64))
 
 
-def worth_spelling(baskets: Sequence[Sequence[Any]]) -> bool:
+def worth_interning(baskets: Sequence[Sequence[Any]]) -> bool:
     """For few baskets or long names a dictionary is quicker."""
     if len(baskets) < _SAMPLE:
         return False
@@ -53,12 +53,12 @@ def worth_spelling(baskets: Sequence[Sequence[Any]]) -> bool:
     return sum(len(value) for value in values if type(value) is str) <= _MOST_BYTES * len(values)
 
 
-def spell_out(
-    spellings: Spellings, baskets: Sequence[Sequence[Any]]
+def intern(
+    interner: Interner, baskets: Sequence[Sequence[Any]]
 ) -> tuple[Int64s, Int64s, list[object]] | None:
     """Each value's code, where each basket starts, and the values that took new codes.
 
-    None, with the spellings void, unless all values are plain numbers and text.
+    None unless all values are plain numbers and text. The interner must then be discarded.
     """
     try:
         packed = _ENCODER.encode(baskets)
@@ -67,7 +67,7 @@ def spell_out(
     words = np.ndarray(len(packed) + 1, "<i8", packed + bytes(8), strides=1)
     codes, new = np.empty((2, len(packed)), np.int64)
     offsets = np.zeros(len(baskets) + 1, np.int64)
-    unseen = _number(spellings, words, codes, offsets, new)
+    unseen = _intern(interner, words, codes, offsets, new)
     if unseen == _FAILED:
         return None
     rows = offsets.searchsorted(new[:unseen], "right") - 1
@@ -76,37 +76,31 @@ def spell_out(
 
 
 @kernel
-def _number(
-    spellings: Spellings, words: Int64s, codes: Int64s, offsets: Int64s, new: Int64s
-) -> int:
+def _intern(interner: Interner, words: Int64s, codes: Int64s, offsets: Int64s, new: Int64s) -> int:
     """`words[at]` has the eight bytes from `at` on. Returns how many cells of `codes` are `new`."""
-    return _number_all(spellings, words, codes, offsets, new)
+    return _intern_all(interner, words, codes, offsets, new)
 
 
 @hot
-def _number_all(
-    spellings: Spellings, words: Int64s, codes: Int64s, offsets: Int64s, new: Int64s
+def _intern_all(
+    interner: Interner, words: Int64s, codes: Int64s, offsets: Int64s, new: Int64s
 ) -> int:
-    known, cell = spellings.size, 0
+    known, cell = interner.size, 0
     _, at = _open_list(words, 0)
     for basket in range(1, len(offsets)):
         values, at = _open_list(words, at)
         if values == _FAILED:
             return _FAILED
         for _ in range(values):
-            length = _length(words, at)
+            length = unsigned(_length(words, at))
             if length == 0:
                 return _FAILED
-            digest = _digest(words, at, length)
-            code = _find(spellings, digest, words, at, length)
-            if code == _UNSEEN:
-                code = _enrol(spellings, digest, words, at, length)
-                new[code - known] = cell
-            codes[cell] = code
+            new[interner.size - known] = cell  # it stays if the value is new
+            codes[cell] = _code(interner, words, at, length)
             cell += 1
             at += length
         offsets[basket] = cell
-    return spellings.size - known
+    return interner.size - known
 
 
 @hot
@@ -148,8 +142,9 @@ def _digest(words: Int64s, at: int, length: int) -> int:
 
 
 @hot
-def _find(spellings: Spellings, digest: int, words: Int64s, at: int, length: int) -> int:
-    table, known = spellings.table, spellings.words
+def _code(interner: Interner, words: Int64s, at: int, length: int) -> int:
+    """The code of the value that begins here. One that is not in the table takes the next."""
+    table, known, digest = interner.table, interner.words, _digest(words, at, length)
     slot = digest & (len(table) - 1)
     while table[slot]:
         if table[slot] >> 32 == digest:
@@ -159,41 +154,27 @@ def _find(spellings: Spellings, digest: int, words: Int64s, at: int, length: int
                 if start >= length:
                     return int(known[place])
         slot = (slot + 1) & (len(table) - 1)
-    return _UNSEEN
 
-
-@lean
-def _enrol(spellings: Spellings, digest: int, words: Int64s, at: int, length: int) -> int:
-    place = spellings.used
-    spellings.used += 1 + (length + 7) // 8
-    if spellings.used > len(spellings.words) or _is_crowded(spellings):
-        _reserve(spellings)
-    spellings.words[place] = spellings.size
+    place = interner.used
+    table[slot] = digest << 32 | place
+    interner.used += 1 + (length + 7) // 8
+    if interner.used > len(known) or 8 * interner.size > len(table):
+        _reserve(interner)
+    interner.words[place] = interner.size
     for start in range(0, length, 8):
-        spellings.words[place + 1 + start // 8] = _part(words, at, length, start)
-    _insert(spellings.table, digest << 32 | place)
-    spellings.size += 1
-    return spellings.size - 1
-
-
-@hot
-def _is_crowded(spellings: Spellings) -> bool:
-    return 8 * spellings.size > len(spellings.table)
-
-
-@hot
-def _insert(table: Int64s, entry: int) -> None:
-    slot = (entry >> 32) & (len(table) - 1)
-    while table[slot]:
-        slot = (slot + 1) & (len(table) - 1)
-    table[slot] = entry
+        interner.words[place + 1 + start // 8] = _part(words, at, length, start)
+    interner.size += 1
+    return interner.size - 1
 
 
 @subkernel
-def _reserve(spellings: Spellings) -> None:
-    spellings.words = extended(spellings.words, spellings.used)
-    if _is_crowded(spellings):
-        entries, spellings.table = spellings.table, np.zeros(2 * len(spellings.table), np.int64)
-        for entry in entries:
-            if entry:
-                _insert(spellings.table, entry)
+def _reserve(interner: Interner) -> None:
+    interner.words = extended(interner.words, interner.used)
+    if 8 * interner.size > len(interner.table):
+        table = np.zeros(2 * len(interner.table), np.int64)
+        for entry in interner.table:
+            slot = (entry >> 32) & (len(table) - 1)
+            while table[slot]:
+                slot = (slot + 1) & (len(table) - 1)
+            table[slot] = entry
+        interner.table = table
