@@ -28,6 +28,7 @@ def test_a_variable_holds_several_and_values_keep_their_commas(monkeypatch):
         ("acks=0", "the guarantees rest on it"),
         ("topic.auto.offset.reset=latest", "the guarantees rest on it"),
         ("enable.idempotence=false", "the guarantees rest on it"),
+        ("metadata.max.age.ms=3m", "takes a whole number"),
         ("no.such=hunter2", 'No such configuration property: "no.such"'),
     ],
 )

@@ -36,6 +36,8 @@ def _checked(option: str) -> str:
         raise ValueError(f"use {own[0]} in place of {key}")
     elif _among(key, _RESERVED):
         raise ValueError(f"{key} cannot be set, as the guarantees rest on it")
+    elif key.endswith((".ms", ".bytes")) and not re.fullmatch(r"-?[0-9]+", value):
+        raise ValueError(f"{key} takes a whole number")  # librdkafka would read 3m as 3
     return f"{key}={value}"
 
 
