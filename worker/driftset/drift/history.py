@@ -25,8 +25,7 @@ class History:
     def _restart(self, start: int, baskets: Batch) -> None:
         self.start = start
         self.end = start + len(baskets)
-        self._vocabulary = Vocabulary()
-        self._vocabulary.ids(baskets.names)
+        self._vocabulary = Vocabulary(baskets.names)
         self.names = self._vocabulary.names
         self.codes = baskets.codes
         self._offsets = baskets.offsets
@@ -50,7 +49,9 @@ class History:
         if batch.names is not self._source:
             self._source, self._recode = batch.names, np.zeros(0, np.int32)
         self._recode = recode = with_room(self._recode, len(batch.names))
-        new = np.unique(batch.codes[recode.take(batch.codes) == 0])
+        new = batch.codes[recode.take(batch.codes) == 0]
+        recode[new] = rows = np.arange(len(new))
+        new = new[recode[new] == rows]  # each once, without sorting
         recode[new] = self._vocabulary.ids(list(map(batch.names.__getitem__, new.tolist()))) + 1
         return recode.take(batch.codes) - 1
 

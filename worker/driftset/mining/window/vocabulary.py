@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, count, filterfalse
+from itertools import chain, count, repeat
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,9 @@ class Vocabulary(dict[object, int]):
     items in use, however the names turn over.
     """
 
-    def __init__(self) -> None:
-        self.names: list[str] = []
+    def __init__(self, names: Sequence[str] = ()) -> None:
+        super().__init__(zip(names, count()))
+        self.names = list(names)
         """By id. An id in use keeps its name in this list: `retain` starts a new one."""
         self._free: list[int] = []
         self._roomy_below = _SLACK
@@ -58,8 +59,12 @@ class Vocabulary(dict[object, int]):
 
     def ids(self, names: Sequence[str]) -> Int32s:
         """For names that are clean, which makes new ones cheap."""
-        self._enrol(list(dict.fromkeys(filter(None, filterfalse(self.__contains__, names)))))
-        return self.encode(names)
+        ids = np.fromiter(map(self.get, names, repeat(NO_ITEM)), np.int32, len(names))
+        (rows,) = (ids == NO_ITEM).nonzero()
+        if unseen := list(map(names.__getitem__, rows.tolist())):
+            self._enrol(list(dict.fromkeys(filter(None, unseen))))
+            ids[rows] = self.encode(unseen)
+        return ids
 
     def _enrol(self, unseen: list[str]) -> None:
         while unseen and self._free:
