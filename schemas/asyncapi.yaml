@@ -21,7 +21,10 @@ channels:
         payload: {$ref: "./snapshot.schema.json"}
         bindings:
           kafka:
-            key: {type: array, description: "[stream, epoch, position, part]"}
+            key:
+              type: array
+              description: "[stream, epoch, position, part]"
+              $comment: A revision above 0 follows as a fifth element.
   drift:
     address: "{app}.drift"
     parameters:

@@ -20,13 +20,15 @@ def main():
     parser.add_argument("--bug", choices=["no deduplication", "no awaited writes"])
     options = parser.parse_args()
 
-    runs = [(1, ON_ONE_BROKER)] * options.rounds + [(3, ON_THREE_BROKERS)]
+    runs = [(1, ON_ONE_BROKER, False)] * options.rounds
+    runs += [(1, plans.WITHOUT_DRIFT, True), (3, ON_THREE_BROKERS, False)]
     struck = snapshots = 0
-    for seed, (nodes, plan) in enumerate(runs, 1_000 * options.seed):
+    for seed, (nodes, plan, timed) in enumerate(runs, 1_000 * options.seed):
         folder = Path(tempfile.mkdtemp(prefix="driftset-faults-"))
         print(f"{len(plan)} faults on {nodes} broker(s), seed {seed}, logs in {folder}", flush=True)
         with KafkaCluster(folder, nodes, BROKER_PROPERTIES) as cluster:
-            snapshots += plans.run(cluster, folder, plans.shuffled(plan, seed), seed, options.bug)
+            order = plans.shuffled(plan, seed)
+            snapshots += plans.run(cluster, folder, order, seed, options.bug, timed)
         shutil.rmtree(folder)  # the logs stay only after a failure
         struck += len(plan)
     print(f"{struck} faults, {snapshots} snapshots checked: nothing lost, nothing counted twice")

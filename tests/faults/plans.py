@@ -25,6 +25,10 @@ OTHERS = [
     faults.recreate_topic,
 ]
 EVERY_FAULT = CRASHES + PAUSES + REJECTIONS + OTHERS
+_OF_DRIFT = {"drift event", "second chunk of a job", "mining result", "drift", "jobs"}
+WITHOUT_DRIFT = [
+    fault for fault in EVERY_FAULT if _OF_DRIFT.isdisjoint(getattr(fault, "keywords", {}).values())
+]
 
 
 def shuffled(plan, seed):
@@ -37,9 +41,9 @@ def name_of(fault):
     return fault.__name__
 
 
-def run(cluster, folder, plan, seed, bug=None):
+def run(cluster, folder, plan, seed, bug=None, timed=False):
     """Strike with each fault in turn, and give the number of snapshots found right."""
-    with Trial(cluster, folder, seed, bug) as trial:
+    with Trial(cluster, folder, seed, bug, timed) as trial:
         for fault in plan:
             started = time.monotonic()
             fault(trial)

@@ -32,6 +32,11 @@ def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
     assert plans.run(cluster, tmp_path, plans.shuffled(plan, seed=1), seed=1) > 100
 
 
+def test_the_books_balance_with_time_windows_and_wrong_clocks(cluster, tmp_path):
+    plan = [partial(faults.crash_at, write="logged pack", stored=False), faults.pause]
+    assert plans.run(cluster, tmp_path, plan, seed=2, timed=True) > 20
+
+
 @pytest.mark.parametrize(
     ("bug", "fault"),
     [

@@ -3,6 +3,8 @@
 import json
 import random
 import threading
+import time
+from collections import defaultdict
 from contextlib import closing
 from itertools import count
 
@@ -14,6 +16,7 @@ ITEMS = "abcdefgh"
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
 CONCEPT_LENGTH = 600
 BURST = 40
+WRONG_BY = (19_800_000, 7_200_000, -3_600_000)  # milliseconds
 
 
 class Loop(threading.Thread):
@@ -45,8 +48,10 @@ class Feed(Loop):
 
     pause = 0.04
 
-    def __init__(self, broker, topic, seed):
+    def __init__(self, broker, topic, seed, wrong_clocks=False):
         super().__init__()
+        self.wrong_clocks = wrong_clocks
+        self.times = defaultdict(list)
         self.topic = topic
         self.partitions = {f"store-{index}": index % 3 for index in range(5)}
         self.baskets = {stream: [] for stream in self.partitions}
@@ -103,11 +108,16 @@ class Feed(Loop):
         if draw < 0.015:
             self.bad_records.add(value := f"bad record {next(self._serial)}".encode())
             return value
-        baskets = self.baskets[stream]
+        baskets, now = self.baskets[stream], time.time_ns() // 1_000_000
+        if draw < 0.025 and self.wrong_clocks and len(baskets) > BURST:
+            record = {"items": ["wrong"], "t": now + self._random.choice(WRONG_BY)}
+            self.bad_records.add(value := json.dumps(record | {"n": next(self._serial)}).encode())
+            return value
+        self.times[stream].append(now)
         usual = ITEMS[len(baskets) // CONCEPT_LENGTH % 2 :: 2]
         chances = {item: 0.7 if item in usual else 0.15 for item in ITEMS}
         baskets.append("".join(i for i in ITEMS if self._random.random() < chances[i]))
-        return json.dumps({"items": list(baskets[-1])}).encode()
+        return json.dumps({"items": list(baskets[-1]), "t": now}).encode()
 
     def _send(self, producer, stream, value):
         partition = self.partitions[stream]
@@ -124,6 +134,7 @@ class Observer(Loop):
     def __init__(self, broker, app, partitions):
         super().__init__()
         self.snapshots = SnapshotTopic()
+        self.published_at = []  # of each in `snapshots.whole`
         self.drifts = []
         self.minings = []
         self.dead_letters = set()
@@ -145,6 +156,8 @@ class Observer(Loop):
             match None if record.error() else record.topic().rpartition(".")[2]:
                 case "itemsets":
                     self.snapshots.add(record.key(), record.value())
+                    new = len(self.snapshots.whole) - len(self.published_at)
+                    self.published_at += [record.timestamp()[1]] * new
                 case "drift":
                     self.drifts.append(json.loads(record.value()))
                 case "mining":

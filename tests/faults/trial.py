@@ -3,6 +3,7 @@
 import random
 import signal
 import uuid
+from bisect import bisect_right
 from contextlib import ExitStack
 from functools import partial
 
@@ -29,13 +30,15 @@ OPTIONS = {
     "interval": "200ms",
     "session_timeout": "1500ms",
 }
+SPAN = 4_000  # milliseconds: short enough for windows to age during a fault
+TIMED_OPTIONS = OPTIONS | {"window": f"{SPAN}ms", "time": "t", "detector": "off"}
 BROKER_PROPERTIES = {"auto.create.topics.enable": "false"}
 
 
 class Trial(ExitStack):
     """It starts again each worker that has ended, as a supervisor would."""
 
-    def __init__(self, cluster, folder, seed, bug=None):
+    def __init__(self, cluster, folder, seed, bug=None, timed=False):
         super().__init__()
         self.cluster = cluster
         self.random = random.Random(seed)
@@ -44,7 +47,8 @@ class Trial(ExitStack):
         self.folder.mkdir()
         self.workers = []
         self.exits_allowed = False
-        self.feed = Feed(cluster, f"{self.app}.transactions", seed)
+        self.feed = Feed(cluster, f"{self.app}.transactions", seed, wrong_clocks=timed)
+        self._timed = timed
         self._bug = bug
         self._checked = 0
 
@@ -62,7 +66,8 @@ class Trial(ExitStack):
 
     def add_worker(self):
         patch = partial(traps.install, self.folder, self._bug)
-        worker = ForkedWorker(self.cluster, self.app, self.folder, patch=patch, **OPTIONS)
+        options = TIMED_OPTIONS if self._timed else OPTIONS
+        worker = ForkedWorker(self.cluster, self.app, self.folder, patch=patch, **options)
         self.workers.append(self.enter_context(worker))
         return worker
 
@@ -99,8 +104,11 @@ class Trial(ExitStack):
         with self.feed.lock:
             assert not self.feed.failures
             self.drain()
-            self._check_events()
             seen = self.observer
+            if self._timed:
+                self.until(self._all_empty, "the windows to empty")
+            else:
+                self._check_events()
             self.until(lambda: not seen.snapshots.stale_keys(), "stale snapshots to be deleted")
             assert [worker.wait_ready().stop() for worker in self.workers] == [0] * len(
                 self.workers
@@ -113,16 +121,44 @@ class Trial(ExitStack):
                 assert {(stream, n) for n in range(EVERY, fed + 1, EVERY)} <= published
         return self._checked
 
+    def _all_empty(self):
+        empty = {
+            parts[0]["stream"]: parts[0]
+            for parts in self.observer.snapshots.whole
+            if not parts[0]["baskets"]
+        }
+        return {s: head["position"] for s, head in empty.items()} == self.feed.positions()
+
     def _check_snapshots(self):
-        snapshots = self.observer.snapshots
-        assert not snapshots.faults
-        for parts in snapshots.whole[self._checked :]:
+        seen = self.observer
+        assert not seen.snapshots.faults
+        with seen.lock:
+            new = list(zip(seen.snapshots.whole, seen.published_at, strict=True))[self._checked :]
+        for parts, published_at in new:
             stream, epoch, position = (parts[0][name] for name in ("stream", "epoch", "position"))
-            baskets = self.feed.baskets[stream]
-            expected = closed_by_intersection(baskets[:position][-WINDOW:], MIN_COUNT)
-            right = epoch == 1 and position <= len(baskets) and counts_in(parts) == expected
+            baskets, size = self.feed.baskets[stream], parts[0]["baskets"]
+            right = (
+                epoch == 1
+                and position <= len(baskets)
+                and size in self._sizes(parts[0], published_at)
+                and counts_in(parts)
+                == closed_by_intersection(baskets[position - size : position], MIN_COUNT)
+            )
             assert right, f"wrong snapshot of {stream} at {position}, epoch {epoch}"
             self._checked += 1
+
+    def _sizes(self, snapshot, published_at):
+        """A time window ends at its newest basket or, once it has aged, at most at the present."""
+        position = snapshot["position"]
+        if not self._timed:
+            return [min(position, WINDOW)]
+        times = self.feed.times[snapshot["stream"]]
+        newest = times[position - 1]
+        latest_end = max(newest, published_at + 1_000) if snapshot["revision"] else newest
+        most, least = (
+            position - bisect_right(times, end - SPAN, hi=position) for end in (newest, latest_end)
+        )
+        return range(least, most + 1)
 
     def _check_events(self):
         """Events are compared with those of one undisturbed pipeline for each stream."""

@@ -19,7 +19,7 @@ counts = st.dictionaries(
 STORED = {
     b'["all",1,100,0]': (
         snapshot(rows=1),
-        '{"type":"snapshot","schema":1,"stream":"all","epoch":1,"position":100,"baskets":4,'
+        '{"type":"snapshot","schema":1,"stream":"all","epoch":1,"position":100,"revision":0,"baskets":4,'
         '"time":"2026-03-01T10:20:00Z","min_count":1,"limited":false,"rules_limited":false,'
         '"part":0,"parts":1,"itemsets":[{"items":["item 000000"],"count":2,"support":0.5}],'
         '"rules":[{"antecedents":["bread"],"consequents":["milk"],"count":2,"support":0.25,'

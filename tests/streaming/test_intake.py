@@ -172,7 +172,7 @@ def test_a_time_window_goes_by_kafka_timestamps_and_counts_late_baskets(app):
 def test_a_new_application_can_start_at_the_end(app):
     app.send(["a"] * 3)
     worker = app.start(start="latest", min_count=1)
-    app.await_records("control", 3)
+    app.await_records("control", 4)
     assert worker.stop() == 0
     app.send(["b"])
     app.start(start="latest", min_count=1)

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -14,6 +15,7 @@ from driftset.kafka.names import partition_of
 from driftset.pipeline import Pipeline
 from driftset.streaming.miner.agent import MinerAgent
 from driftset.streaming.miner.partition import Partition
+from driftset.streaming.topics.offsets import NO_ID, PartitionLookup
 from driftset.testing.broker import Broker
 from driftset.testing.support import free_port, wait_for
 from tests.faults.oracle import counts_in
@@ -106,6 +108,37 @@ def test_a_change_that_cannot_apply_is_refused_until_a_reset(app):
     assert counts_in(app.snapshot(300, epoch=2)) == closed_by_intersection(without_a, 5)
 
 
+def test_other_topics_are_refused_beside_a_running_worker_but_not_after_it(app):
+    options, other = {"window": 200, "session_timeout": "2s"}, f"{app.name}.other"
+    app.send(BASKETS[:300])
+    worker = app.start(**options)
+    app.broker.produce(other, [["a"]])
+    assert f"other workers of {app.name} read {app.topic}" in app.refusal(topic=other, **options)
+    app.snapshot(300)
+    worker.kill()
+    app.start(topic=other, **options)
+    app.snapshot(301)
+
+
+def without_topic_ids():
+    sources = PartitionLookup.sources
+    PartitionLookup.sources = lambda *a: [replace(s, topic_id=NO_ID) for s in sources(*a)]
+
+
+def test_a_broker_upgrade_that_brings_topic_ids_counts_nothing_twice(app):
+    run_once(app, patch=without_topic_ids)
+    for position, patch in [(310, None), (320, without_topic_ids), (330, None)]:
+        app.send(BASKETS[position - 10 : position])
+        worker = app.start(window=200, patch=patch)
+        app.snapshot(position)
+        assert (worker.metric("driftset_records_total"), worker.stop()) == (10, 0)
+    app.broker.admin.delete_topics([app.topic])[app.topic].result()
+    wait_for(lambda: app.topic not in app.broker.admin.list_topics().topics, "the deletion")
+    app.send(BASKETS[330:340])
+    app.start(window=200)
+    assert counts_in(app.snapshot(340)) == closed_by_intersection(BASKETS[140:340], 5)
+
+
 def test_there_is_nothing_to_reset_in_an_unknown_application(app):
     assert "no application" in str(reset(app).exception)
 
@@ -179,7 +212,7 @@ def test_the_watchdog_spares_an_idle_worker_and_ends_a_stuck_one(app):
 
 def slow_snapshots():
     snapshot = Pipeline.snapshot
-    Pipeline.snapshot = lambda self: time.sleep(0.1) or snapshot(self)
+    Pipeline.snapshot = lambda self, **options: time.sleep(0.1) or snapshot(self, **options)
 
 
 def test_the_watchdog_spares_a_miner_that_is_slow_over_one_pack(app):

@@ -19,7 +19,10 @@ def fetch(buffer, timestamps, count):
     buffer.fetched += len(offsets)
 
 
-@given(st.lists(st.lists(st.integers(-1, 6), max_size=12), min_size=1, max_size=4), st.randoms())
+@given(
+    st.lists(st.lists(st.integers(-1, 6), max_size=60).map(sorted), min_size=1, max_size=4),
+    st.randoms(use_true_random=True),
+)
 def test_the_order_is_that_of_a_plain_merge_however_records_arrive(partitions, random):
     buffers = [Buffer(Source("in", number, ""), 0) for number in range(len(partitions))]
     for buffer, timestamps in zip(buffers, partitions, strict=True):
@@ -27,7 +30,7 @@ def test_the_order_is_that_of_a_plain_merge_however_records_arrive(partitions, r
     released = []
     while unfetched := [buffer for buffer in buffers if buffer.fetched < buffer.end]:
         buffer = random.choice(unfetched)
-        fetch(buffer, partitions[buffer.source.partition], random.randint(1, 4))
+        fetch(buffer, partitions[buffer.source.partition], random.randint(1, 20))
         if records := merge.release(buffers, random.randint(1, 5)):
             released += records.messages
     while records := merge.release(buffers, 3):
@@ -46,10 +49,29 @@ def test_records_past_the_end_of_the_round_wait_for_the_next_round():
     assert buffer.position == 2
 
 
-def test_a_timestamp_far_in_the_future_holds_back_no_other_record():
-    partitions = [[1, 2**62, 3, 5], [2, 4, 6, 7]]
+@given(
+    st.integers(0, 199),
+    st.integers(1, 10),
+    st.sampled_from([2**62, 3_000_000, 300]),
+    st.randoms(use_true_random=True),
+)
+def test_timestamps_that_are_ahead_move_no_other_record(first, length, lead, random):
+    partitions = [list(range(0, 500, 2)), list(range(1, 500, 2))]
+    strays = range(first, first + length)
+    for at in strays:
+        partitions[0][at] += lead
     buffers = [Buffer(Source("in", number, ""), 0) for number in range(2)]
-    for buffer, timestamps in zip(buffers, partitions, strict=True):
-        buffer.end = 4
-        fetch(buffer, timestamps, 4)
-    assert merge.release(buffers, 100).timestamps.tolist() == [1, 2**62, 2, 3, 4, 5, 6, 7]
+    buffers[0].end = buffers[1].end = 250
+    released = []
+    while len(released) < 500:
+        number = random.randrange(2)
+        fetch(buffers[number], partitions[number], random.randint(1, 50))
+        if records := merge.release(buffers, 40):
+            released += records.messages
+    others = [t for t, number, at in released if number or at not in strays]
+    assert others == sorted(others)
+
+
+def test_a_stray_timestamp_is_seen_in_a_sparse_partition_and_an_old_one_moves_no_other():
+    assert merge.credible(np.array([1, 45, 20, 30, *range(50, 90)]))[:4].tolist() == [1, -1, 20, 30]
+    assert merge.credible(np.array([5, 6, 0, 7, 8])).tolist() == [5, 6, 0, 7, 8]

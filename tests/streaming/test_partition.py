@@ -3,16 +3,19 @@
 import json
 from contextlib import suppress
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from driftset.pipeline import Pipeline
 from driftset.streaming import codec
 from driftset.streaming.miner import store
-from driftset.streaming.miner.partition import Partition, shard_settings
-from driftset.streaming.miner.shard import Expired, Refused, Shard
+from driftset.streaming.miner.partition import Partition
+from driftset.streaming.miner.recovery import shard_settings
+from driftset.streaming.miner.shard import Expired, Shard
 from driftset.streaming.pack import Pack
 from driftset.streaming.topics.control import Origin
 from tests.oracles import closed_by_intersection
@@ -153,6 +156,64 @@ def test_a_change_of_settings_takes_the_log_along_into_a_new_epoch():
         assert counts(partition) == closed_by_intersection(baskets[-20:], 4)
 
 
+def test_the_old_thresholds_are_not_needed_to_change_them(monkeypatch):
+    table, start = {}, Pipeline.__init__
+    open_partition(table).take(packs_of(baskets_of(50), 10))
+
+    def only_new(self, mining, *arguments, **options):
+        assert mining.min_count == 4
+        start(self, mining, *arguments, **options)
+
+    monkeypatch.setattr(Pipeline, "__init__", only_new)
+    partition = open_partition(table, config_of(window=30, min_count=4, detector="off"))
+    assert counts(partition) == closed_by_intersection(baskets_of(50)[-30:], 4)
+
+
+def test_an_epoch_that_was_published_before_a_crash_is_not_given_to_new_settings(monkeypatch):
+    table, options = {}, {"stream_expiry": "10s", "every": 1}
+    partition = open_partition(table, config_of(**options))
+    partition.take([pack_of([("idle", "a")]).encode()])
+    monkeypatch.setattr(partition, "_checkpoint", Mock(side_effect=CrashError))
+    with pytest.raises(CrashError):
+        partition.take([pack_of([("new", "a")], 1, time=99_000).encode()])
+    assert json.loads(partition._publisher.values("itemsets")[-1])["epoch"] == 2
+    assert open_partition(table, config_of(min_count=1, **options)).shard.epoch == 3
+
+
+@pytest.mark.parametrize("step", ["run", "snapshot", "dump", "load"])
+def test_a_stream_that_fails_starts_again_and_disturbs_no_other(step, monkeypatch):
+    method = getattr(Pipeline, step)
+
+    def failing(*arguments, **options):
+        if (options.get("stream") or arguments[0].stream) != "bad":
+            return method(*arguments, **options)
+        if step == "run":
+            return (1 / 0 for _ in "x")
+        raise MemoryError
+
+    def letters(left_out, *_):
+        lost.extend((group.stream, len(group.baskets)) for group in left_out)
+        return []
+
+    table, lost, rows = {}, [], [("bad", "a"), ("good", "a")] * 5
+    monkeypatch.setattr("driftset.streaming.miner.partition.letters_for", letters)
+    monkeypatch.setattr(store, "MIN_LOG_BYTES", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Pipeline, step, failing)
+        partition = open_partition(table)
+        partition.take([pack_of(rows).encode()])
+        for stream in list(partition.shard.router.changed):
+            partition.publish(stream)
+        partition = open_partition(table)
+    partition.take([pack_of(rows, 10).encode()])
+    pipelines = open_partition(table).shard.router.pipelines
+    assert {s: (p.epoch, p.position) for s, p in pipelines.items()} == {
+        "good": (1, 10),
+        "bad": (2, 5),
+    }
+    assert lost == [("bad", 5)] * (step == "run")
+
+
 def test_state_from_before_a_reset_is_void_and_deleted():
     table = {}
     open_partition(table).take(packs_of(baskets_of(50), 10))
@@ -181,8 +242,8 @@ def test_a_drift_event_always_fits_a_record(monkeypatch):
 def test_the_first_streams_get_the_places():
     shard = Shard(shard_settings(config_of(max_streams=2)), 1, 0)
     [refused] = shard.add([pack_of([("z", "a"), ("y", "a"), ("x", "a"), ("z", "a")])])
-    assert isinstance(refused, Refused)
-    assert (refused.pack.streams, refused.pack.offsets.tolist()) == (["x"], [2])
+    assert (refused.stream, refused.reason) == ("x", "no room")
+    assert refused.baskets.origins.tolist() == [[0, 2]]
     assert {s: p.position for s, p in shard.router.pipelines.items()} == {"z": 2, "y": 1}
 
 

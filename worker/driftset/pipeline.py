@@ -4,13 +4,17 @@ The worker, `driftset mine` and the Python API all call this, so they give the s
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from threading import RLock
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from driftset.batch import Batch, State
+from driftset.batch import MILLISECOND, Batch, State
 from driftset.batch.coercion import Baskets, Time
+from driftset.clocks.gate import Gate, Pause, Step
+from driftset.clocks.votes import LOOKAHEAD
 from driftset.drift.monitor import Monitor
 from driftset.errors import InputError, SettingsError
 from driftset.genetic.job import Job
@@ -36,6 +40,21 @@ TREES = TreeBudget(200_000_000)
 """Shared by all the pipelines of a process."""
 
 
+Reason = Literal["late", "stray", "no room", "failed"]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Baskets that entered no window."""
+
+    stream: str
+    baskets: Batch
+    reason: Reason
+
+
+Result = Snapshot | Drift | Job | LeftOut
+
+
 class Pipeline:
     """A miner and a drift monitor. Results depend on the baskets alone, never on batching.
 
@@ -59,7 +78,12 @@ class Pipeline:
         self.position = 0
         self.late = 0
         """The number of baskets that were too old for the time window."""
+        self.strays = 0
+        """The number of baskets that were left out as far ahead in time of those around them."""
         self.miner = Miner(mining)
+        window = mining.window
+        self.gate = Gate(window // MILLISECOND) if isinstance(window, timedelta) else None
+        self._unread: list[Result] = []
         self._lock = RLock()
         self._monitor = Monitor(mining, drift, stream=stream, epoch=epoch)
 
@@ -72,10 +96,26 @@ class Pipeline:
             baskets = Batch.of(baskets, times)
         elif times is not None:
             raise InputError("a batch has its own times, as in Batch.of(baskets, times)")
-        return iter(list(self.run(self.miner.timed(baskets))))
+        results, self._unread = [*self._unread, *self.run(self.miner.timed(baskets))], []
+        if self.gate and len(self.miner) < LOOKAHEAD:  # a sparse stream would always lag behind
+            results += self.run(None, Pause())
+        return iter([result for result in results if not isinstance(result, LeftOut)])
 
-    def run(self, batch: Batch) -> Iterator[Snapshot | Drift | Job]:
-        """As `add`, but it takes the baskets as the results are read, so those never pile up."""
+    def run(self, batch: Batch | None, pause: Pause | None = None) -> Iterator[Result]:
+        """As `add`, but it takes the baskets as the results are read, so those never pile up.
+
+        After a jump in time, the last baskets may wait for further ones, or for a pause.
+        """
+        for passed, strays, rewind in self.gate.steps(batch, pause) if self.gate else [Step(batch)]:
+            if passed:
+                yield from self._take_in_steps(passed)
+            if strays:
+                self.strays += len(strays)
+                yield LeftOut(self.stream, strays, "stray")
+            if rewind is not None:
+                self.rewind(rewind)
+
+    def _take_in_steps(self, batch: Batch) -> Iterator[Result]:
         start = 0
         while start < len(batch):
             due = self.position + _STEP
@@ -84,20 +124,22 @@ class Pipeline:
             end = start + due - self.position
             yield from self._take(batch.slice(start, end))
             if self.every and self.position == due and due % self.every == 0:
-                yield self.snapshot()
+                yield self.snapshot(decide=False)
             start = end
 
     @locked
-    def _take(self, batch: Batch) -> list[Drift | Job]:
-        batch = without_repeats(self.miner.numbered(batch))
+    def _take(self, given: Batch) -> list[Result]:
+        batch = without_repeats(self.miner.numbered(replace(given, origins=None)))
         evicted = self.miner.add_batch(batch)
         TREES.charge(self.miner)
+        late = []
         if LATE in evicted:
+            late.append(LeftOut(self.stream, given.take(np.flatnonzero(evicted == LATE)), "late"))
             timely = np.flatnonzero(evicted != LATE)
             self.late += len(batch) - len(timely)
             batch, evicted = batch.take(timely), evicted[timely]
         self.position += len(batch)
-        return self._monitor.add(batch, evicted)
+        return [*self._monitor.add(batch, evicted), *late]
 
     def advance(self, milliseconds: int) -> int:
         """Age a time window to this time. Returns how many baskets left."""
@@ -108,20 +150,32 @@ class Pipeline:
         return self.miner.rewind(milliseconds)
 
     @locked
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *, decide: bool = True) -> Snapshot:
+        """Unless `decide` is false, baskets that wait after a jump in time are judged first."""
+        if decide:
+            self._unread += self.run(None, Pause())
         settings = self.miner.settings
         itemsets = self.miner.itemsets(max_bytes=_BYTES_PER_ITEM * settings.max_items)
         TREES.charge(self.miner)
         rules = Rules()
         if settings.rules:
             rules = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
-        return Snapshot(self.stream, self.epoch, self.position, self.miner.time, itemsets, rules)
+        return Snapshot(
+            self.stream,
+            self.epoch,
+            self.position,
+            self.miner.time,
+            itemsets,
+            rules,
+            self.miner.revision,
+        )
 
     @locked
     def dump(self) -> State:
         miner = self.miner.dump()
         TREES.charge(self.miner)
-        return {"late": self.late, "miner": miner, "monitor": self._monitor.dump()}
+        state = {"late": self.late, "strays": self.strays, "gate": self.gate and self.gate.dump()}
+        return state | {"miner": miner, "monitor": self._monitor.dump()}
 
     @classmethod
     def load(
@@ -139,6 +193,9 @@ class Pipeline:
         pipeline.miner = Miner.load(state["miner"], mining)
         TREES.charge(pipeline.miner)
         pipeline.position, pipeline.late = pipeline.miner.position, state["late"]
+        pipeline.strays = state.get("strays", 0)
+        if gate := pipeline.gate:
+            gate.load(state.get("gate"), pipeline.miner.newest, len(pipeline.miner))
         pipeline._monitor = Monitor.load(
             state["monitor"], mining, drift, stream=stream, epoch=epoch
         )

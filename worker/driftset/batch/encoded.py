@@ -48,10 +48,6 @@ def _joined(columns: list[Any]) -> Any:
     return None if any(column is None for column in columns) else np.concatenate(columns)
 
 
-def _at(column: Any, rows: Any) -> Any:
-    return None if column is None else column[rows]
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Batch:
     """Basket `i` holds `names[code]` for each code in `codes[offsets[i]:offsets[i + 1]]`.
@@ -65,6 +61,8 @@ class Batch:
     offsets: Int64s
     times: Int64s | None = None
     targets: Flags | None = None
+    origins: Int64s | None = None
+    """A row of numbers for each basket, by which the caller knows one that is left out."""
 
     @classmethod
     def of(cls, baskets: Baskets, times: Iterable[Time] | None = None) -> Self:
@@ -90,7 +88,8 @@ class Batch:
         codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
         times, targets = _joined([b.times for b in batches]), _joined([b.targets for b in batches])
-        return cls(names, np.concatenate(codes), offsets, times, targets)
+        origins = _joined([batch.origins for batch in batches])
+        return cls(names, np.concatenate(codes), offsets, times, targets, origins)
 
     def renamed(self, names: list[str]) -> Self:
         """The baskets under new names: equal names become one item, and "" becomes none."""
@@ -116,17 +115,21 @@ class Batch:
     def slice(self, start: int, end: int) -> Self:
         """The baskets from `start` up to `end`, without a copy."""
         offsets = self.offsets[start : end + 1]
-        times, targets = _at(self.times, slice(start, end)), _at(self.targets, slice(start, end))
         codes = self.codes[offsets[0] : offsets[-1]]
-        return type(self)(self.names, codes, offsets - offsets[0], times, targets)
+        return type(self)(
+            self.names, codes, offsets - offsets[0], *self._columns(slice(start, end))
+        )
 
     def take(self, rows: Int64s) -> Self:
         """The baskets at these indices, in that order."""
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        times, targets = _at(self.times, rows), _at(self.targets, rows)
-        return type(self)(self.names, self.codes[cells], offsets, times, targets)
+        return type(self)(self.names, self.codes[cells], offsets, *self._columns(rows))
+
+    def _columns(self, rows: Any) -> list[Any]:
+        columns = self.times, self.targets, self.origins
+        return [None if column is None else column[rows] for column in columns]
 
     def _used_names(self) -> tuple[list[str], Int32s]:
         """The names that occur, and for each code its place among them."""
@@ -144,6 +147,7 @@ class Batch:
         names, recode = self._used_names()
         codes = recode.astype(np.min_scalar_type(len(names)))[self.codes]
         columns = {"times": copy(self.times), "targets": copy(self.targets)}  # views of a window
+        columns["origins"] = self.origins
         return {"names": names, "codes": codes, "lengths": self.lengths.astype(np.int32)} | columns
 
     @classmethod
@@ -151,5 +155,12 @@ class Batch:
         """Names are cleaned again, as format 1 did not normalise them."""
         offsets = offsets_of(state["lengths"].astype(np.int64))
         codes = state["codes"].astype(np.int32, copy=False)
-        batch = cls(state["names"], codes, offsets, state["times"], state.get("targets"))
+        batch = cls(
+            state["names"],
+            codes,
+            offsets,
+            state["times"],
+            state.get("targets"),
+            state.get("origins"),
+        )
         return batch.renamed(item_names(state["names"]))

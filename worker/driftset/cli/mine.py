@@ -43,8 +43,8 @@ def mine(
                 bar.clear()
                 show(message)
         bar.clear()
-        for snapshot in run.finish():
-            show(snapshot)
+        for message in run.finish():
+            show(message)
 
     if not run.router.taken:
         _note("The input has no baskets.")
@@ -55,10 +55,15 @@ def mine(
             f"{covered} only the last {run.in_windows:,} of {run.router.taken:,} baskets. "
             f"Raise {limit} to mine more at once."
         )
-    if run.router.late:
+    if late := run.left_out["late"]:
         _note(
-            "Late baskets, left out as too old for the window when they came: "
-            f"{run.router.late:,}. Sort the file by time to have none."
+            f"Late baskets, left out as too old for the window when they came: {late:,}. "
+            "Sort the file by time to have none."
+        )
+    if strays := run.left_out["stray"]:
+        _note(
+            f"Baskets left out as far ahead in time of those around them: {strays:,}. "
+            "If their clocks are right, sort the file by time."
         )
 
 

@@ -1,11 +1,15 @@
 """What the worker's agents do, in one process and without Kafka."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
 
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
+from driftset.clocks.ageing import InputClock, wall_clock
 from driftset.genetic.job import Job
 from driftset.genetic.search import run_job
-from driftset.results.messages import Message, Snapshot
+from driftset.pipeline import LeftOut, Reason, Result
+from driftset.results.messages import Drift, Message, Snapshot
 from driftset.router import Router
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
@@ -23,24 +27,42 @@ class OfflineRun:
         every: int | None,
     ) -> None:
         self.router = Router(mining, drift, every=every)
+        self.left_out: Counter[Reason] = Counter()
         self._genetic = genetic
+        self._clock = InputClock() if isinstance(mining.window, timedelta) else None
+        self._shown: dict[str, tuple[int, int]] = {}  # each stream's last position and revision
 
     def add(self, decoded: Decoded) -> Iterator[Message]:
-        for result in self.router.add(decoded.baskets, decoded.streams, decoded.stream_codes):
-            if not isinstance(result, Job):
-                yield result
-            elif mined := run_job(result, self.router.mining, self._genetic):
-                yield mined
+        baskets, input_times = decoded.baskets, None
+        if self._clock and baskets.times is not None:
+            input_times = self._clock.observe(baskets.times, wall_clock())
+        results = self.router.add(baskets, decoded.streams, decoded.stream_codes, input_times)
+        return self._messages(results)
 
-    def finish(self) -> Iterator[Snapshot]:
-        """The last snapshot of each stream, unless `every` has just given it."""
+    def finish(self) -> Iterator[Message]:
+        """What the end of the input decides, and each stream's last snapshot if that is new."""
         router = self.router
+        if self._clock:
+            yield from self._messages(router.pause(self._clock.time))
         for stream, pipeline in sorted(router.pipelines.items()):
-            if not (router.every and pipeline.position % router.every == 0):
-                yield router.snapshot(stream)
+            if self._shown.get(stream) != (pipeline.position, pipeline.miner.revision):
+                yield from filter(None, [router.snapshot(stream)])
         if not router.pipelines:
-            yield router.snapshot(DEFAULT_STREAM)
+            yield from filter(None, [router.snapshot(DEFAULT_STREAM)])
 
     @property
     def in_windows(self) -> int:
         return sum(len(pipeline.miner) for pipeline in self.router.pipelines.values())
+
+    def _messages(self, results: Iterable[Result]) -> Iterator[Message]:
+        for result in results:
+            match result:
+                case LeftOut():
+                    self.left_out[result.reason] += len(result.baskets)
+                case Job():
+                    yield from filter(None, [run_job(result, self.router.mining, self._genetic)])
+                case Snapshot():
+                    self._shown[result.stream] = result.position, result.revision
+                    yield result
+                case Drift():
+                    yield result

@@ -20,9 +20,9 @@ _STORED_PER_STREAM = 16
 
 _log = logging.getLogger(__name__)
 
-Version = tuple[int, int]
-"""A snapshot's epoch and position."""
-_NONE: Version = (-1, -1)
+Version = tuple[int, int, int]
+"""A snapshot's epoch, position and revision."""
+_NONE: Version = (-1, -1, -1)
 OnExpiry = Callable[[str], object]
 
 
@@ -34,6 +34,7 @@ class Header(msgspec.Struct, frozen=True):
     stream: str
     epoch: int = 1
     position: int = 0
+    revision: int = 0
     id: str = ""
     trigger: str = ""
     start: int = 0
@@ -131,7 +132,7 @@ class Snapshots:
             return None
         if not (header := _header(value, ("snapshot",), self._wanted)):
             return None
-        version = header.epoch, header.position
+        version = header.epoch, header.position, header.revision
         if version <= self._gone.get(header.stream, _NONE):
             return None
         state = self._streams.setdefault(header.stream, _Stream())
@@ -152,18 +153,20 @@ class Snapshots:
                 state.snapshot = decoded
             # If the parts were damaged, the last good snapshot is the one to beat.
             good = state.snapshot
-            state.version = (good.epoch, good.position) if good else _NONE
+            state.version = good.version if good else _NONE
             state.parts = None
         return state.snapshot
 
     def _remove(self, key: bytes) -> None:
         """A stream whose snapshots are all deleted has expired, or was reset."""
         try:
-            stream, epoch, position, _ = wire.parse_snapshot_key(key)
+            deleted = wire.SnapshotKey.parse(key)
         except InputError:
             return
-        if (state := self._streams.get(stream)) and (epoch, position) in state.stored:
-            state.stored.remove((epoch, position))
+        if (
+            state := self._streams.get(stream := deleted.stream)
+        ) and deleted.version in state.stored:
+            state.stored.remove(deleted.version)
             if not state.stored:
                 del self._streams[stream]
                 _remember(self._gone, stream, state.version)

@@ -59,6 +59,8 @@ class StreamHistory:
         least = min(head.values()) if len(head) < len(snapshot.itemsets) else snapshot.min_count
         floor = least / max(least, snapshot.baskets, 1)
         counts, points = CountIndex(head), self.points
+        if points and points[-1].position == snapshot.position:  # a later revision takes its place
+            points.pop()
         points.append(Point(snapshot.position, snapshot.time, snapshot.baskets, floor, counts))
         most = max(_LEAST_POINTS, min(MAX_POINTS, budget // counts.nbytes))
         while len(points) > most:

@@ -48,7 +48,7 @@ class Publisher:
                 "delivery.report.only.error": True,
                 "delivery.timeout.ms": 0 if patient else REQUEST_TIMEOUT * 1_000,
                 "message.max.bytes": 100_000_000,  # the topic sets the limit
-                "queue.buffering.max.kbytes": 128 * 1024,
+                "queue.buffering.max.kbytes": 64 * 1024,
                 "allow.auto.create.topics": False,
             },
         )

@@ -24,6 +24,13 @@ class Snapshot:
     time: datetime | None
     itemsets: Itemsets
     rules: Rules = field(default_factory=Rules)
+    revision: int = 0
+    """Rises when the window changes and `position` does not."""
+
+    @property
+    def version(self) -> tuple[int, int, int]:
+        """Higher for a later snapshot of the same stream, and equal for a repeat."""
+        return self.epoch, self.position, self.revision
 
     @property
     def baskets(self) -> int:

@@ -33,6 +33,9 @@ class SnapshotRecord(_Record, kw_only=True, tag="snapshot"):
     """Exactly the closed itemsets of a stream's window, by falling count, or one part of them."""
 
     position: Annotated[Natural, Meta(description="How many baskets the stream has taken.")]
+    revision: Annotated[
+        Natural, Meta(description="Rises when the window changes and the position does not.")
+    ] = 0
     baskets: Annotated[Natural, Meta(description="How many of them are in the window.")]
     time: Annotated[datetime | None, Meta(description="The newest basket's time, in ISO 8601.")]
     min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import replace
@@ -25,28 +25,44 @@ _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _MOST_PARTS = 999_999
 
 
+class SnapshotKey(NamedTuple):
+    """A JSON array, which leaves out a revision of 0."""
+
+    stream: str
+    epoch: int
+    position: int
+    part: int
+    revision: int = 0
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, part: int) -> Self:
+        return cls(snapshot.stream, snapshot.epoch, snapshot.position, part, snapshot.revision)
+
+    @classmethod
+    def parse(cls, key: bytes) -> Self:
+        try:
+            return msgspec.json.decode(key, type=cls)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise InputError(f"not the key of a snapshot: {error}") from None
+
+    @property
+    def version(self) -> tuple[int, int, int]:
+        return self.epoch, self.position, self.revision
+
+    def __bytes__(self) -> bytes:
+        return _ENCODER.encode(self if self.revision else self[:4])
+
+
 def record_key(message: Message, part: int = 0) -> bytes:
     """A JSON array that differs for every part of every message, so compaction tears none."""
     match message:
         case Snapshot():
-            return snapshot_key(message.stream, message.epoch, message.position, part)
+            return bytes(SnapshotKey.of(message, part))
         case Drift():
             return _ENCODER.encode([message.stream, message.epoch, message.id])
         case Mining():
             search = [message.trigger, message.start, message.end]
             return _ENCODER.encode([message.stream, message.epoch, *search, part])
-
-
-def snapshot_key(stream: str, epoch: int, position: int, part: int) -> bytes:
-    return _ENCODER.encode([stream, epoch, position, part])
-
-
-def parse_snapshot_key(key: bytes) -> tuple[str, int, int, int]:
-    """The arguments of `snapshot_key`."""
-    try:
-        return msgspec.json.decode(key, type=tuple[str, int, int, int])
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"not the key of a snapshot: {error}") from None
 
 
 def encode(message: Message) -> bytes:
@@ -129,7 +145,9 @@ def _join(records: Sequence[Any]) -> Snapshot | Mining:
         return Mining(**_fields(first, Mining, itemsets=rows, rules=rules))
     counts = {row.items: row.count for row in rows}
     itemsets = Itemsets(counts, first.baskets, first.min_count, first.limited)
-    return Snapshot(first.stream, first.epoch, first.position, first.time, itemsets, rules)
+    return Snapshot(
+        first.stream, first.epoch, first.position, first.time, itemsets, rules, first.revision
+    )
 
 
 def _fields(record: Record, kind: type[Message], **given: Any) -> dict[str, Any]:

@@ -34,10 +34,14 @@ def encode(state: State) -> bytes:
     return _MAGIC + FORMAT.to_bytes(2) + body
 
 
+def format_of(value: bytes) -> int:
+    return int.from_bytes(value[len(_MAGIC) : _HEADER_BYTES])
+
+
 def decode(value: bytes) -> State:
     if not value.startswith(_MAGIC):
         raise MalformedError("it was not written by driftset")
-    if (found := int.from_bytes(value[len(_MAGIC) : _HEADER_BYTES])) > FORMAT:
+    if (found := format_of(value)) > FORMAT:
         raise NewerFormatError(
             f"the stored state has format {found}, and this release reads up to {FORMAT}: "
             "upgrade driftset, or use another --app"

@@ -8,6 +8,7 @@ import numpy as np
 
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import Batch
+from driftset.clocks.ageing import NEVER
 from driftset.streaming import codec
 
 
@@ -27,6 +28,19 @@ class Pack:
     """The newest Kafka timestamp of its baskets' records: the clock of stream expiry."""
     events: Int64s | None = None
     """Where a record holds several baskets: each one's index in its record."""
+    input_times: Int64s | None = None
+    """For a time window: the time that the whole input had reached at each basket."""
+    clock: int | None = None
+    """Makes this a clock record: all input written before this wall-clock time is in packs."""
+    input_time: int = NEVER
+    """In a clock record: the time that the whole input has reached."""
+
+    @classmethod
+    def clock_record(cls, clock: int, input_time: int) -> Self:
+        codes, offsets = np.zeros(0, np.int32), np.zeros(0, np.int64)
+        return cls(
+            Batch.of([]), [], codes, [], codes, offsets, 0, clock=clock, input_time=input_time
+        )
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -44,6 +58,7 @@ class Pack:
             source_codes=self.source_codes[rows],
             offsets=self.offsets[rows],
             events=None if self.events is None else self.events[rows],
+            input_times=None if self.input_times is None else self.input_times[rows],
         )
 
     def encode(self) -> bytes:

@@ -3,25 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Iterator
-from dataclasses import replace
-from itertools import count, zip_longest
+from collections.abc import AsyncIterator
+from itertools import count
 from typing import Any
 
 import numpy as np
 from confluent_kafka import Message
 
-from driftset.arrays import Int64s
 from driftset.baskets.decoded import Decoded
 from driftset.baskets.records.decoder import RecordDecoder, RegistryUnavailable
-from driftset.kafka.names import partition_of
 from driftset.kafka.publisher import Publisher
-from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.app import App, GeneratorChannel
-from driftset.streaming.intake.merge import NO_TIMESTAMP, Records, credible
+from driftset.streaming.intake.merge import Records
+from driftset.streaming.intake.packer import Packer
 from driftset.streaming.intake.reader import Input
-from driftset.streaming.pack import Pack
 from driftset.streaming.process import metrics
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Control
@@ -46,11 +42,11 @@ class IntakeAgent:
         self._app = app
         self._config = config
         self._control = control
-        self._partitions = partitions
         self._watchdog = watchdog
         self._decoder = RecordDecoder(config.input, timed=config.timed)
-        self._publisher = Publisher(config.connection, patient=True)
-        self._dead_letters = DeadLetters(self._publisher, config.names.dead_letters)
+        publisher = Publisher(config.connection, patient=True)
+        self._packer = Packer(publisher, config, partitions)
+        self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
         self._input: Input | None = None
         self._next_commit = 0.0
         self._took_baskets = False
@@ -66,7 +62,11 @@ class IntakeAgent:
             await asyncio.to_thread(self._forward, records)
 
     async def _batches(self) -> AsyncIterator[Records]:
+        generation = -1
         while not self._app.closing:
+            if generation != self._app.rebalancing_count:
+                generation = self._app.rebalancing_count
+                await asyncio.to_thread(self._control.check_topics, self._config)
             if 0 not in self._app.partitions:
                 await asyncio.to_thread(self._close)
                 self._watchdog.beat("intake")
@@ -82,6 +82,8 @@ class IntakeAgent:
         elif time.monotonic() > self._next_commit:
             self._input.commit()
             self._next_commit = time.monotonic() + COMMIT_EVERY
+        if clock := self._input.complete_until():
+            self._packer.send_clock(clock)
         records = self._input.read()
         metrics.LAG.labels("intake").set(lag := self._input.lag)
         if records or not lag:
@@ -98,6 +100,7 @@ class IntakeAgent:
 
     def _forward(self, records: Records) -> None:
         """Return once each record is stored in a pack or as a dead letter."""
+        metrics.RECORDS.inc(len(records.messages))
         values: list[Any] = list(map(Message.value, records.messages))
         if not all(values):
             records = records.take(np.flatnonzero([value is not None for value in values]))
@@ -112,15 +115,7 @@ class IntakeAgent:
         alone = not len(decoded.baskets) and (len(values) >= LONG_RUN or not self._took_baskets)
         letters = (Letter.of(records.messages[row], reason) for row, reason in decoded.rejected)
         self._dead_letters.send(letters, alone=alone)
-
-        # One pack a partition is in flight: a later one would lift the marks over a lost one.
-        packs = dict(self._packs(records, decoded))
-        for wave in zip_longest(*packs.values()):
-            for partition, value in zip(packs, wave, strict=True):
-                if value:
-                    self._publisher.send(self._config.names.packs, value, partition=partition)
-            self._publisher.confirm()
-        self._publisher.confirm()
+        self._packer.send(records, decoded)
 
     def _decode(self, records: Records, values: list[bytes]) -> Decoded | None:
         """Wait out an outage of the registry. None if this worker stops reading meanwhile."""
@@ -136,33 +131,3 @@ class IntakeAgent:
             self._watchdog.beat("intake")  # a restart would not help
             time.sleep(REGISTRY_RETRY)
         return None
-
-    def _packs(self, records: Records, decoded: Decoded) -> Iterator[tuple[int, Iterator[bytes]]]:
-        everything = Pack(
-            decoded.baskets,
-            decoded.streams,
-            decoded.stream_codes,
-            [str(source) for source in records.sources],
-            records.source_codes[decoded.rows],
-            records.offsets[decoded.rows],
-            time=NO_TIMESTAMP,
-            events=decoded.events if self._config.input.each else None,
-        )
-        now = time.time_ns() // 1_000_000
-        timestamps = np.minimum(credible(records.timestamps[decoded.rows]), now)
-        homes = np.array([partition_of(name, self._partitions) for name in decoded.streams], int)
-        partitions = homes[decoded.stream_codes]
-        for partition in np.flatnonzero(np.bincount(partitions)).tolist():
-            rows = np.flatnonzero(partitions == partition)
-            yield partition, _encoded(everything.take(rows), timestamps[rows])
-
-
-def _encoded(pack: Pack, timestamps: Int64s) -> Iterator[bytes]:
-    """The pack in as many records as it takes. The input's limits let one basket always fit."""
-    value = replace(pack, time=int(timestamps.max())).encode()
-    if len(value) <= codec.MAX_RECORD_BYTES or len(pack) == 1:
-        yield value
-        return
-    pieces = min(len(value) // codec.MAX_RECORD_BYTES + 1, len(pack))
-    for rows in np.array_split(np.arange(len(pack)), pieces):
-        yield from _encoded(pack.take(rows), timestamps[rows])

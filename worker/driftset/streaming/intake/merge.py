@@ -13,6 +13,8 @@ from driftset.batch import MAX_CLOCK_LEAD
 from driftset.streaming.topics.offsets import Source
 
 MESSAGE_OVERHEAD = 300  # the bytes that a record takes in memory beside its value
+LOOKAHEAD = 31  # records that vote on a timestamp
+LOOKAHEAD_BYTES = 64_000  # or as many as fit in this
 NO_TIMESTAMP = -1  # as Kafka has it
 
 
@@ -23,6 +25,8 @@ class Records:
     messages: list[Message]
     offsets: Int64s
     timestamps: Int64s
+    turns: Int64s
+    """The timestamps by which they were merged, in which no stray one is left."""
     sources: list[Source]
     source_codes: Int32s
 
@@ -32,6 +36,7 @@ class Records:
             messages,
             self.offsets[rows],
             self.timestamps[rows],
+            self.turns[rows],
             self.sources,
             self.source_codes[rows],
         )
@@ -55,6 +60,11 @@ class Buffer:
         """The offset of the first record that has not been released."""
         return int(self.offsets[0]) if self.messages else self.fetched
 
+    @property
+    def undecided(self) -> int:
+        """How many of the last records wait for further ones to vote on their timestamps."""
+        return int(self.sizes[: -LOOKAHEAD - 1 : -1].cumsum().searchsorted(LOOKAHEAD_BYTES))
+
     def extend(self, messages: list[Message]) -> None:
         count = len(messages)
         offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
@@ -68,9 +78,14 @@ class Buffer:
         self.fetched = max(self.fetched, int(offsets[-1]) + 1)
 
     def turns(self) -> Int64s:
-        """A record cannot pass those before it, so it waits for the latest timestamp so far."""
-        below_end = self.timestamps[: self.offsets.searchsorted(self.end)]
-        return np.maximum.accumulate(credible(below_end))
+        """The time at which each record that can be judged is due.
+
+        A record cannot pass those before it, so it waits for the latest timestamp so far.
+        """
+        count = int(self.offsets.searchsorted(self.end))
+        if self.fetched < self.end:
+            count -= self.undecided
+        return np.maximum.accumulate(credible(self.timestamps[: count + LOOKAHEAD])[:count])
 
     def drop(self, count: int) -> None:
         del self.messages[:count]
@@ -80,9 +95,20 @@ class Buffer:
 
 
 def credible(timestamps: Int64s) -> Int64s:
-    """A timestamp far in the future counts as none, or one record would upset all the others."""
+    """A timestamp that is ahead of the next two, or of most that follow, counts as none.
+
+    Otherwise one wrong clock would hold up its partition until the others had caught up with it.
+    """
     latest = 1_000 * (time.time() + MAX_CLOCK_LEAD.total_seconds())
-    return np.where(timestamps > latest, NO_TIMESTAMP, timestamps)
+    stray = timestamps > latest
+    if (timestamps[1:] < timestamps[:-1]).any():
+        earlier, asked = np.zeros((2, len(timestamps)), np.int8)
+        for step in range(1, LOOKAHEAD + 1):
+            earlier[:-step] += timestamps[step:] < timestamps[:-step]
+            asked[:-step] += 1
+            if step in (2, LOOKAHEAD):
+                stray |= earlier > asked // 2
+    return np.where(stray, NO_TIMESTAMP, timestamps)
 
 
 def ready_bytes(buffers: list[Buffer]) -> int:
@@ -96,7 +122,8 @@ def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
         return None
     counts = [len(turns) for _, turns in ready]
     heads = [(buffer, slice(len(turns))) for buffer, turns in ready]
-    order = np.concatenate([turns for _, turns in ready]).argsort(kind="stable")
+    all_turns = np.concatenate([turns for _, turns in ready])
+    order = all_turns.argsort(kind="stable")
     sizes = np.concatenate([buffer.sizes[head] for buffer, head in heads])
     order = order[: sizes[order].cumsum().searchsorted(max_bytes) + 1]
 
@@ -104,6 +131,7 @@ def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
         list(chain.from_iterable(buffer.messages[head] for buffer, head in heads)),
         np.concatenate([buffer.offsets[head] for buffer, head in heads]),
         np.concatenate([buffer.timestamps[head] for buffer, head in heads]),
+        all_turns,
         [buffer.source for buffer, _ in heads],
         np.arange(len(heads), dtype=np.int32).repeat(counts),
     ).take(order)
@@ -115,7 +143,7 @@ def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
 def _ready(buffers: list[Buffer]) -> list[tuple[Buffer, Int64s]]:
     """The turns of the records that no record still to be fetched can come before."""
     unfinished = [index for index, buffer in enumerate(buffers) if buffer.fetched < buffer.end]
-    if not all(buffers[index].messages for index in unfinished):
+    if any(len(buffers[index].messages) == buffers[index].undecided for index in unfinished):
         return []
     turns = {index: buffer.turns() for index, buffer in enumerate(buffers) if buffer.messages}
     if unfinished:

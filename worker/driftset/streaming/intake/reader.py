@@ -4,10 +4,12 @@ import logging
 import time
 from contextlib import suppress
 from itertools import filterfalse, groupby
+from operator import lt
 from typing import cast
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
+from driftset.clocks.ageing import wall_clock
 from driftset.errors import BrokerError
 from driftset.streaming.config import Config
 from driftset.streaming.intake import merge
@@ -46,6 +48,7 @@ class Input:
         self._paused: set[tuple[str, int]] = set()
         self._round_began = 0.0
         self._in_reach = True
+        self._goal: tuple[int, list[int]] | None = None  # a time, and where the partitions ended
         control.refresh()
 
     @property
@@ -74,6 +77,13 @@ class Input:
         self._in_reach = True
         return records
 
+    def complete_until(self) -> int | None:
+        """A new wall-clock time, if `read` has now given all that was written before it."""
+        if self._goal is None or any(map(lt, self._positions().values(), self._goal[1])):
+            return None
+        (clock, _), self._goal = self._goal, None
+        return clock
+
     def commit(self) -> None:
         """Record that all that `read` has given is stored."""
         cursor = self._positions()
@@ -90,6 +100,10 @@ class Input:
     def close(self) -> None:
         self._consumer.close()
 
+    def _sources(self) -> list[Source]:
+        found = self._lookup.sources(self._config.topics.topic)
+        return self._control.as_known(found, self._control.cursor)
+
     def _positions(self) -> dict[Source, int]:
         return {buffer.source: buffer.position for buffer in self._buffers.values()}
 
@@ -105,7 +119,7 @@ class Input:
         ):
             self._fetch(0.005)
         # Asked after fetching: if the ids still hold, every record is of the topic it is filed as.
-        sources = self._lookup.sources(self._config.topics.topic)
+        sources = self._sources()
         if sources != [buffer.source for buffer in buffers]:
             self._assign(sources)
             return None
@@ -118,11 +132,13 @@ class Input:
     def _note_ends(self, buffers: list[Buffer]) -> None:
         known = [buffer.source for buffer in buffers]
         try:
-            for buffer, end in zip(buffers, self._lookup.ends(known), strict=True):
+            now, ends = wall_clock(), self._lookup.ends(known)
+            self._goal = self._goal or (now, ends)
+            for buffer, end in zip(buffers, ends, strict=True):
                 buffer.end = end
         except KafkaException:
             # Partitions that are gone are for `_assign`. One without a leader must be waited for.
-            if self._lookup.sources(self._config.topics.topic) == known:
+            if self._sources() == known:
                 raise
 
     def _assign(self, sources: list[Source]) -> None:
@@ -134,7 +150,7 @@ class Input:
         vanished = {source.topic for source in cursor.keys() - sources}
         for topic in sorted(vanished & {source.topic for source in sources}):
             log.warning("%s was deleted and created again: reading it from its start", topic)
-        self._buffers = {}
+        self._buffers, self._goal = {}, None
         for source, first in zip(sources, firsts, strict=True):
             # All of a partition that appeared in a known topic is due, whatever is left of it.
             start = cursor.get(source, 0 if source.topic in read_before else first)
@@ -164,7 +180,8 @@ class Input:
         full = {
             at
             for at, buffer in self._buffers.items()
-            if buffer.messages and buffer.sizes.sum() > (share / 2 if at in self._paused else share)
+            if len(buffer.messages) > buffer.undecided
+            and buffer.sizes.sum() > (share / 2 if at in self._paused else share)
         }
         if full != self._paused:
             self._consumer.pause([TopicPartition(*at) for at in full - self._paused])

@@ -13,6 +13,7 @@ from driftset.errors import BrokerError
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.agent import GroupAgent
 from driftset.streaming.faust_app.app import App
+from driftset.streaming.miner.pace import Pace
 from driftset.streaming.miner.partition import Partition
 from driftset.streaming.miner.table import StateTable
 from driftset.streaming.process import metrics
@@ -28,7 +29,8 @@ STREAM_LINGER = 0.002  # seconds
 TICK = 0.02  # seconds
 REPORT_EVERY = 1  # seconds
 SNAPSHOT_SHARE = 0.25  # of the time, while packs keep coming
-QUIET_AFTER = 0.25  # seconds without work
+SLICE, LAST_SLICE = 0.25, 15  # seconds of snapshots at a stretch, and when the worker stops
+QUIET_AFTER = 0.25  # seconds without packs
 
 Outcome = TypeVar("Outcome")
 
@@ -48,7 +50,8 @@ class MinerAgent(GroupAgent):
         self._waiting_bytes = 0
         self._arrived = asyncio.Event()
         self._lock = asyncio.Lock()
-        self._last_step = 0.0
+        self._last_mined = 0.0
+        self._pace = Pace(config.worker.interval.total_seconds())
         app.on_partitions_revoked.connect(self._pause)
         app.spawn(self._mine_regularly())
         app.spawn(self._publish_regularly())
@@ -58,7 +61,7 @@ class MinerAgent(GroupAgent):
         """Finish the packs in hand, once the app is closing, and publish what they changed."""
         async with self._lock:
             if self._owns_partitions:
-                await asyncio.to_thread(self._publish)
+                await asyncio.to_thread(self._publish, Pace(0), LAST_SLICE)
                 await self._app.commit_offsets(self._offsets())
 
     async def _agent(self, packs: Any) -> None:
@@ -86,6 +89,7 @@ class MinerAgent(GroupAgent):
             self._arrived.clear()
             if batch and self.ready:
                 await self._work(self._take, batch)
+                self._last_mined = time.monotonic()
 
     @property
     def _streams(self) -> int:
@@ -100,8 +104,6 @@ class MinerAgent(GroupAgent):
             self._generation = -1  # before the next task's turn: a shard may be half changed
             self._app.closing = True
             raise
-        finally:
-            self._last_step = time.monotonic()
 
     def _take(self, records: list[Message]) -> None:
         batches: defaultdict[int, list[bytes]] = defaultdict(list)
@@ -190,23 +192,32 @@ class MinerAgent(GroupAgent):
                 continue
             async with self._lock:
                 started = time.monotonic()
-                if self.ready:
-                    await self._work(self._publish)
+                finished = not self.ready or await self._work(self._publish, self._pace, SLICE)
             rested = started + (time.monotonic() - started) / SNAPSHOT_SHARE
-            await asyncio.sleep(started + interval - time.monotonic())
+            await asyncio.sleep(started + interval * finished - time.monotonic())
             while time.monotonic() < rested and self._is_busy():
                 await asyncio.sleep(TICK)
 
     def _is_busy(self) -> bool:
-        recent = time.monotonic() < self._last_step + QUIET_AFTER
+        recent = time.monotonic() < self._last_mined + QUIET_AFTER
         return recent or self._lock.locked() or bool(self._waiting)
 
-    def _publish(self) -> None:
+    def _publish(self, pace: Pace, seconds: float) -> bool:
+        """Give snapshots to the streams that are due, for about this long. True if all got one."""
+        started = before = time.monotonic()
+        homes = {s: p for p in self._partitions.values() for s in p.shard.router.changed}
+        positions = {s: home.shard.router.pipelines[s].position for s, home in homes.items()}
+        for stream in pace.due(positions, started):
+            if before > started + seconds:
+                break
+            if stream in homes[stream].shard.router.changed:  # not if it has failed meanwhile
+                size, after = homes[stream].publish(stream), time.monotonic()
+                pace.sent(stream, size, after - before, started)
+                before = after
         for partition in self._partitions.values():
-            if partition.has_news:
-                partition.publish()
-                self._beat()
+            partition.tidy()
         self._publisher.confirm()
+        return before <= started + seconds
 
     async def _report_regularly(self) -> None:
         """The committed offsets only serve tools that show lag: the state says where to go on."""

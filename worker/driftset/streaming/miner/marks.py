@@ -1,10 +1,11 @@
 """Drops the baskets that the intake has sent more than once."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from driftset.batch import State
+from driftset.batch import Batch, State
 from driftset.streaming.pack import Pack
 
 
@@ -29,6 +30,17 @@ class HighWaterMarks:
             if row >= 0:
                 self._marks[source] = int(pack.offsets[row]), int(own_events[row])
         return pack.take(fresh)
+
+    @property
+    def sources(self) -> list[str]:
+        """In the order in which they came, which never changes."""
+        return list(self._marks)
+
+    def with_origins(self, pack: Pack) -> Batch:
+        """The baskets of a pack without repeats, each with its index in `sources` and offset."""
+        index = {source: number for number, source in enumerate(self._marks)}
+        numbers = np.array([index.get(source, -1) for source in pack.sources])[pack.source_codes]
+        return replace(pack.baskets, origins=np.column_stack([numbers, pack.offsets]))
 
     def dump(self) -> State:
         return {"marks": dict(self._marks)}

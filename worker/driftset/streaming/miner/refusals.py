@@ -1,40 +1,57 @@
-"""Dead letters for baskets that a miner refuses. Packs lack the records, so they are read again."""
+"""Dead letters for baskets that a miner leaves out. Their records are read again."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-import msgspec
+import orjson
 
 from driftset.baskets.limits import too_many_streams
+from driftset.baskets.times import format_time
+from driftset.pipeline import LeftOut
 from driftset.streaming.config import Config
-from driftset.streaming.pack import Pack
 from driftset.streaming.topics.dead_letters import Letter
 from driftset.streaming.topics.offsets import PartitionLookup, Source
 from driftset.streaming.topics.scan import place_of, scan
 
-Baskets = dict[int, tuple[str, tuple[str, ...]]]
-"""The stream and the items, by rising offset."""
+Baskets = dict[int, tuple[str, tuple[str, ...], str]]
+"""The stream, the items and the reason, by offset."""
 
 
-def letters_for(packs: list[Pack], config: Config) -> Iterator[Letter]:
-    refused: defaultdict[str, Baskets] = defaultdict(dict)
-    for pack in packs:
-        columns = (pack.source_codes.tolist(), pack.offsets.tolist(), pack.stream_codes.tolist())
-        for source, offset, stream, items in zip(*columns, pack.baskets, strict=True):
-            refused[pack.sources[source]][offset] = pack.streams[stream], items
-    for name, baskets in refused.items():
-        yield from _letters(Source.parse(name), baskets, config)
+def letters_for(
+    left_out: list[LeftOut], sources: Sequence[str], config: Config
+) -> Iterator[Letter]:
+    """One for each record. The baskets' origins are an index into `sources`, and an offset."""
+    by_source: defaultdict[int, Baskets] = defaultdict(dict)
+    for group in left_out:
+        assert group.baskets.origins is not None
+        origins = group.baskets.origins.tolist()
+        for row, ((source, offset), items) in enumerate(zip(origins, group.baskets, strict=True)):
+            by_source[source][offset] = group.stream, items, _reason(group, row, config)
+    for source, baskets in by_source.items():
+        yield from _letters(Source.parse(sources[source]), baskets, config)
+
+
+def _reason(group: LeftOut, row: int, config: Config) -> str:
+    if group.reason == "no room":
+        return too_many_streams(group.stream, config.input.max_streams)
+    if group.reason == "failed":
+        return f"the stream {group.stream!r} failed while it took this basket: see the worker's log"
+    assert group.baskets.times is not None
+    time = format_time(int(group.baskets.times[row]))
+    if group.reason == "late":
+        return f"the basket is late: its time {time} had left the window when it came"
+    return f"the time {time} is far ahead of the baskets around it: its clock seems wrong"
 
 
 def _letters(source: Source, baskets: Baskets, config: Config) -> Iterator[Letter]:
-    limit, last = config.input.max_streams, max(baskets)
+    last = max(baskets)
     if PartitionLookup(config.connection).exists(source):
         for record in scan(config.connection, source.topic, source.partition, min(baskets)):
             *_, offset = place_of(record)
             if basket := baskets.pop(offset, None):
-                yield Letter.of(record, too_many_streams(basket[0], limit))
+                yield Letter.of(record, basket[2])
             if offset >= last:
                 break
-    for offset, (stream, items) in baskets.items():  # the record is gone, but not its basket
-        reason, value = too_many_streams(stream, limit), msgspec.json.encode({"items": items})
+    for offset, (stream, items, reason) in baskets.items():  # the record is gone, not its basket
+        value = orjson.dumps({"items": items})
         yield Letter(source.topic, source.partition, offset, reason, stream.encode(), value)

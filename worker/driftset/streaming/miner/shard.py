@@ -6,8 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from driftset import router
+from driftset import pipeline
+from driftset.arrays import Int64s
+from driftset.baskets.decoded import by_stream
 from driftset.batch import MILLISECOND, Batch, State
+from driftset.clocks.ageing import NEVER
+from driftset.router import Router
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.worker import ExpirySettings
@@ -21,18 +25,11 @@ JOINED_BASKETS, JOINED_PER_STREAM = 100_000, 1_000
 
 
 @dataclass(frozen=True)
-class Refused:
-    """Baskets of streams that there was no room for."""
-
-    pack: Pack
-
-
-@dataclass(frozen=True)
 class Expired:
     streams: list[str]
 
 
-Result = router.Result | Refused | Expired
+Result = pipeline.Result | Expired
 
 
 class Shard:
@@ -44,11 +41,14 @@ class Shard:
         self.offset = offset
         """The offset of the next pack."""
         mining = load_settings(MiningSettings, settings)
-        self.router = router.Router(mining, load_settings(DriftSettings, settings), epoch)
+        self.router = Router(mining, load_settings(DriftSettings, settings), epoch, isolating=True)
         self._expiry = load_settings(ExpirySettings, settings).stream_expiry
-        self._marks = HighWaterMarks()
+        self.marks = HighWaterMarks()
         self._last_seen: dict[str, int] = {}
-        self._clock = 0
+        self.time = 0
+        """The newest Kafka timestamp of the input."""
+        self.clock = 0
+        """The wall clock of the last clock record: all input written before then has been taken."""
 
     @property
     def epoch(self) -> int:
@@ -61,17 +61,27 @@ class Shard:
         joined = 0
         for pack in packs:
             # In a backlog one pack may span more than the expiry, so its own streams are not idle.
-            idle = sorted(self._advance_clock(pack.time).difference(pack.streams))
-            if idle or joined > JOINED_BASKETS + JOINED_PER_STREAM * len(self._last_seen):
+            idle = sorted(self._advance_time(pack.time).difference(pack.streams))
+            if (
+                idle
+                or pack.clock
+                or joined > JOINED_BASKETS + JOINED_PER_STREAM * len(self._last_seen)
+            ):
                 yield from self._mine(accepted)
                 accepted, joined = [], 0
             if idle:
-                yield self._expire(idle)
-            taken, refused = self._admit(self._marks.without_repeats(pack))
+                yield self.expire(idle)
+            if pack.clock:
+                self.clock = max(self.clock, pack.clock)
+                yield from self.router.pause(pack.input_time, self.clock)
+                continue
+            taken, refused = self._admit(self.marks.without_repeats(pack))
             accepted.append(taken)
             joined += len(taken)
             if refused:
-                yield Refused(refused)
+                baskets = self.marks.with_origins(refused)
+                for stream, batch in by_stream(baskets, refused.streams, refused.stream_codes):
+                    yield pipeline.LeftOut(stream, batch, "no room")
         yield from self._mine(accepted)
 
     def _admit(self, pack: Pack) -> tuple[Pack, Pack | None]:
@@ -81,7 +91,7 @@ class Shard:
         for code in codes[first_rows.argsort()].tolist():
             stream = pack.streams[code]
             if stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
-                self._last_seen[stream] = self._clock
+                self._last_seen[stream] = self.time
                 admitted[code] = True
         if (rows := admitted[pack.stream_codes]).all():
             return pack, None
@@ -96,38 +106,50 @@ class Shard:
         for pack in packs:
             recode = [index.setdefault(stream, len(index)) for stream in pack.streams]
             codes.append(np.array(recode, np.int32)[pack.stream_codes])
-        baskets = Batch.join([pack.baskets for pack in packs])
-        yield from self.router.add(baskets, list(index), np.concatenate(codes))
+        baskets = Batch.join(list(map(self.marks.with_origins, packs)))
+        input_times = None
+        if any(pack.input_times is not None for pack in packs):
+            input_times = np.concatenate(list(map(_input_times, packs)))
+        yield from self.router.add(baskets, list(index), np.concatenate(codes), input_times)
 
-    def _advance_clock(self, time: int) -> set[str]:
+    def _advance_time(self, time: int) -> set[str]:
         """Give the streams that have been idle for too long; looked for a few times an expiry."""
-        before, self._clock = self._clock, max(self._clock, time)
+        before, self.time = self.time, max(self.time, time)
         if self._expiry is None:
             return set()
         expiry = self._expiry / MILLISECOND
-        if before * SWEEPS_PER_EXPIRY // expiry == self._clock * SWEEPS_PER_EXPIRY // expiry:
+        if before * SWEEPS_PER_EXPIRY // expiry == self.time * SWEEPS_PER_EXPIRY // expiry:
             return set()
-        return {stream for stream, seen in self._last_seen.items() if self._clock - seen > expiry}
+        return {stream for stream, seen in self._last_seen.items() if self.time - seen > expiry}
 
-    def _expire(self, streams: list[str]) -> Expired:
+    def expire(self, streams: list[str]) -> Expired:
         self.router.remove(streams)
         for stream in streams:
             del self._last_seen[stream]
         return Expired(streams)
 
     def dump(self) -> State:
-        streams = self.router.dump()
-        for stream, stored in streams.items():
+        state = self.router.dump() | self.marks.dump()
+        for stream, stored in state["streams"].items():
             stored["last_seen"] = self._last_seen[stream]
         shard = {"terms": self.settings, "epoch": self.epoch, "offset": self.offset}
-        return shard | self._marks.dump() | {"clock": self._clock, "streams": streams}
+        return state | shard | {"clock": self.time, "wall_clock": self.clock}
 
     @classmethod
-    def load(cls, state: State, new_settings: State | None = None) -> Self:
-        """Under new settings, every stream goes on in a new epoch."""
-        epoch = state["epoch"] + bool(new_settings)
-        shard = cls(new_settings or state["terms"], epoch, state["offset"])
-        shard._marks, shard._clock = HighWaterMarks.load(state), state["clock"]
+    def load(cls, state: State, new_epoch: int | None = None) -> Self:
+        """With a new epoch, every stream goes on in that one."""
+        shard = cls(state["terms"], new_epoch or state["epoch"], state["offset"])
+        shard.marks, shard.time = HighWaterMarks.load(state), state["clock"]
+        shard.clock = state.get("wall_clock", 0)
         shard._last_seen = {name: stored["last_seen"] for name, stored in state["streams"].items()}
-        shard.router.load(state["streams"], new_epoch=bool(new_settings))
+        shard.router.load(state, new_epoch=bool(new_epoch))
+        if (
+            "wall_clock" not in state
+        ):  # format 1 knew no wall clock, but its timestamps never passed it
+            for gate in filter(None, (p.gate for p in shard.router.pipelines.values())):
+                gate.doubt_if_ahead_of(shard.time)
         return shard
+
+
+def _input_times(pack: Pack) -> Int64s:
+    return np.full(len(pack), NEVER) if pack.input_times is None else pack.input_times

@@ -15,35 +15,42 @@ from driftset.streaming.process import metrics
 class SnapshotLog:
     """Only what is older than a confirmed snapshot is deleted, so the newest whole one always
     stays, even while a worker that has lost the partition still writes to it.
+
+    To a consumer that knows no revisions, the tombstone of a position's revision 0 ends that
+    position. So it is written once the position is superseded: never before, and never left out.
     """
 
     def __init__(self, publisher: Publisher, topic: str, partition: int) -> None:
         self._publisher = publisher
         self._topic = topic
         self._partition = partition
-        self._latest: dict[str, tuple[int, int]] = {}
-        self._parts: defaultdict[str, set[tuple[int, int, int]]] = defaultdict(set)
+        self._latest: dict[str, tuple[int, int, int]] = {}
+        self._parts: defaultdict[str, set[wire.SnapshotKey]] = defaultdict(set)
         self.untidy: set[str] = set()
 
-    def send(self, snapshot: Snapshot) -> None:
-        stream, rank = snapshot.stream, (snapshot.epoch, snapshot.position)
-        if self._latest.get(stream) == rank:
-            return
-        for part, value in enumerate(wire.encode_parts(snapshot, codec.MAX_RECORD_BYTES)):
-            key = wire.record_key(snapshot, part)
-            self._publisher.send(self._topic, value, key, self._partition)
-            self._parts[stream].add((*rank, part))
-        self._latest[stream] = rank
-        self.untidy.add(stream)
+    def send(self, snapshot: Snapshot) -> int:
+        """Give the bytes sent."""
+        stream = snapshot.stream
+        if self._latest.get(stream) == snapshot.version:
+            return 0
+        values = wire.encode_parts(snapshot, codec.MAX_RECORD_BYTES)
+        for part, value in enumerate(values):
+            key = wire.SnapshotKey.of(snapshot, part)
+            self._publisher.send(self._topic, value, bytes(key), self._partition)
+            self._note(key)
+        self._latest[stream] = snapshot.version
         metrics.snapshot_published(snapshot)
+        return sum(map(len, values))
 
     def adopt(self, keys: Iterable[bytes]) -> None:
         """Take charge of what earlier owners left behind."""
         for key in keys:
             with suppress(InputError):
-                stream, epoch, position, part = wire.parse_snapshot_key(key)
-                self._parts[stream].add((epoch, position, part))
-                self.untidy.add(stream)
+                self._note(wire.SnapshotKey.parse(key))
+
+    def _note(self, key: wire.SnapshotKey) -> None:
+        self._parts[key.stream] |= {key, key._replace(part=0, revision=0)}
+        self.untidy.add(key.stream)
 
     def expire(self, streams: list[str]) -> None:
         self.untidy.update(streams)
@@ -56,14 +63,17 @@ class SnapshotLog:
         """
         for stream in self.untidy:
             if stream in live:
-                newest = self._latest.get(stream, (0, 0))
+                newest = self._latest.get(stream, (0, 0, 0))
             else:
-                newest = (epoch, 0)
+                newest = (epoch, 0, 0)
                 self._latest.pop(stream, None)
-            stale = {part for part in self._parts[stream] if part[:2] < newest}
-            for part in sorted(stale):
-                key = wire.snapshot_key(stream, *part)
-                self._publisher.send(self._topic, None, key, self._partition)
+            stale = {
+                key
+                for key in self._parts[stream]
+                if key.version < newest and key.version != (*newest[:2], 0)
+            }
+            for key in sorted(stale):
+                self._publisher.send(self._topic, None, bytes(key), self._partition)
             self._parts[stream] -= stale
             if not self._parts[stream]:
                 del self._parts[stream]

@@ -50,7 +50,7 @@ class Store:
 
     def __init__(self, table: Table, partition: int) -> None:
         self._table = table
-        self._partition = partition
+        self.partition = partition
         self._checkpoint = Key(partition, 0, 0)
         self._checkpoint_bytes = self._log_bytes = 0
 
@@ -82,9 +82,7 @@ class Store:
     def logged_packs(self) -> Iterator[bytes]:
         """Up to the first gap. What lies behind one is read from the pack topic again."""
         offset = self._checkpoint.offset
-        while (
-            pack := self._table.get(bytes(Key(self._partition, self.epoch, offset)))
-        ) is not None:
+        while (pack := self._table.get(bytes(Key(self.partition, self.epoch, offset)))) is not None:
             yield pack
             offset += 1
 
@@ -94,15 +92,19 @@ class Store:
 
     def log(self, offset: int, packs: list[bytes]) -> None:
         for at, value in enumerate(packs, offset):
-            self._table[bytes(Key(self._partition, self.epoch, at))] = value
+            self._table[bytes(Key(self.partition, self.epoch, at))] = value
         self._log_bytes += _weight(packs)
 
     def write_checkpoint(self, epoch: int, offset: int, value: bytes) -> None:
         chunks = codec.chunks_of(value)
-        self._checkpoint = Key(self._partition, epoch, offset, secrets.token_hex(4), 0, len(chunks))
+        self._checkpoint = Key(self.partition, epoch, offset, secrets.token_hex(4), 0, len(chunks))
         for index, chunk in enumerate(chunks):
             self._table[bytes(self._checkpoint._replace(chunk=index))] = bytes(chunk)
         self._checkpoint_bytes, self._log_bytes = len(value), 0
+
+    def reserve(self, epoch: int) -> None:
+        """Raise `highest_epoch` before the checkpoint of that epoch can be written."""
+        self._table[bytes(Key(self.partition, epoch, 0, "reserved"))] = b"reserved"
 
     def delete_superseded(self) -> None:
         """Only for a confirmed checkpoint. Whoever calls it, the newest whole one survives."""
@@ -115,7 +117,7 @@ class Store:
             yield self._table[bytes(self._checkpoint._replace(chunk=index))] or b""
 
     def _keys(self) -> list[Key]:
-        prefix = b"%d/" % self._partition
+        prefix = b"%d/" % self.partition
         return parse_keys(key for key in self._table if key and key.startswith(prefix))
 
 

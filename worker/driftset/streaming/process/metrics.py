@@ -12,9 +12,11 @@ prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 
+RECORDS = Counter("driftset_records", "Input records read.")
 BASKETS = Counter("driftset_baskets", "Baskets taken into a window.")
 DEAD_LETTERS = Counter("driftset_dead_letters", "Records sent to the dead letters.")
 LATE_BASKETS = Counter("driftset_late_baskets", "Baskets too old for their time window.")
+FAILED_STREAMS = Counter("driftset_failed_streams", "Streams that failed and lost their window.")
 SNAPSHOTS = Counter("driftset_snapshots", "Snapshots published.")
 LIMITED_SNAPSHOTS = Counter(
     "driftset_limited_snapshots", "Snapshots whose threshold rose to fit --max-itemsets."

@@ -1,7 +1,9 @@
 """The control topic: the few facts that hold for a whole application."""
 
 import secrets
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from driftset.batch import State
 from driftset.errors import SettingsError
@@ -11,7 +13,7 @@ from driftset.settings.base import flag
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming import codec
 from driftset.streaming.config import Config, dump_settings
-from driftset.streaming.topics.offsets import Source
+from driftset.streaming.topics.offsets import NO_ID, PartitionLookup, Source
 from driftset.streaming.topics.scan import scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
@@ -46,7 +48,9 @@ class Control:
         self._records = {
             key.decode(): codec.decode(value)
             for key, value in values.items()
-            if key and value and key.startswith((b"origin", b"charter/", b"cursor/"))
+            if key
+            and value
+            and key.startswith((b"origin", b"charter/", b"cursor/", b"id/", b"topics"))
         }
 
     @property
@@ -65,6 +69,24 @@ class Control:
     def save_cursor(self, cursor: dict[Source, int]) -> None:
         self._write(f"cursor/{self.origin.epoch}", {str(s): at for s, at in cursor.items()})
 
+    def as_known(self, found: list[Source], known: Iterable[Source]) -> list[Source]:
+        """The partitions under the ids that the state knows them by.
+
+        A topic that was first seen without an id keeps that name when an upgrade of the brokers
+        gives it one. Only an id after that one means that it was created again.
+        """
+        known_ids = {source.topic: source.topic_id for source in known}
+        names = {}
+        for topic, topic_id in {source.topic: source.topic_id for source in found}.items():
+            key = f"id/{self.origin.epoch}/{topic}"
+            if topic_id != NO_ID and known_ids.get(topic) == NO_ID and key not in self._records:
+                self._write(key, {"id": topic_id})
+            if topic_id == NO_ID:
+                names[topic] = known_ids.get(topic, NO_ID)
+            else:
+                names[topic] = NO_ID if self._records.get(key) == {"id": topic_id} else topic_id
+        return [replace(source, topic_id=names[source.topic]) for source in found]
+
     def agree(self, config: Config, packs: list[Source]) -> None:
         """Refuse settings under which the stored baskets would mean something else.
 
@@ -81,6 +103,8 @@ class Control:
             self._write(prefix + secrets.token_hex(8), mine)
             self.refresh()
         fixed = next(value for key, value in self._records.items() if key.startswith(prefix))
+        [known] = self.as_known(packs[:1], [replace(packs[0], topic_id=fixed["packs"])])
+        mine["packs"] = known.topic_id
         for name in mine:
             stored = fixed.get(name)  # an option that is newer than the state was unset
             if (mine[name] or stored) and mine[name] != stored:
@@ -89,10 +113,40 @@ class Control:
                     f"{subject} was {_shown(stored)} when the state was built, "
                     f"and cannot become {_shown(mine[name])}: {WAY_OUT}"
                 )
-        if FORMAT_KEY not in self._records:
-            self._write(FORMAT_KEY, {})
+        self._claim_topics(config)
+
+    def check_topics(self, config: Config) -> None:
+        """Of two workers that started at once with different topics, one stops here."""
+        self.refresh()
+        if self._topics != sorted(set(config.topics.topic)):
+            raise self._other_topics(config)
+
+    def _claim_topics(self, config: Config) -> None:
+        """The topics may change only while no worker runs. A killed one takes a session to go."""
+        if self._topics == (topics := sorted(set(config.topics.topic))):
+            return
+        deadline = time.monotonic() + config.worker.session_timeout.total_seconds() + 1
+        while self._topics and PartitionLookup(self._connection).has_members(
+            config.names.named("miner")
+        ):
+            if time.monotonic() > deadline:
+                raise self._other_topics(config)
+            time.sleep(0.5)
+        self._write("topics", {"topics": topics})
+
+    @property
+    def _topics(self) -> list[str]:
+        return list(self._records.get("topics", {}).get("topics", []))
+
+    def _other_topics(self, config: Config) -> SettingsError:
+        return SettingsError(
+            f"--topic: other workers of {config.connection.app} read {', '.join(self._topics)}: "
+            "use another --app, or stop them all to change the topics"
+        )
 
     def _write(self, key: str, state: State) -> None:
+        if FORMAT_KEY not in (key, *self._records):
+            self._write(FORMAT_KEY, {})
         self._publisher.send(self._topic, codec.encode(state), key.encode())
         self._publisher.confirm()
         self._records[key] = state

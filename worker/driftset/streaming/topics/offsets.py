@@ -21,6 +21,8 @@ from driftset.kafka.embedded import is_embedded
 from driftset.settings.connection import ConnectionSettings
 
 PATIENCE = 5  # seconds
+NO_ID = "A" * 22
+"""The id of every topic, all zeros, on brokers older than protocol 2.8."""
 
 _STALE_ROUTE = (
     KafkaError._TIMED_OUT,
@@ -68,9 +70,19 @@ class PartitionLookup:
     def exists(self, source: Source) -> bool:
         """False, too, if the brokers do not say."""
         try:
-            return source in self.sources([source.topic])
+            return any(
+                found.partition == source.partition
+                and (found == source or NO_ID in (found.topic_id, source.topic_id))
+                for found in self.sources([source.topic])
+            )
         except KafkaException:
             return False
+
+    def has_members(self, group: str) -> bool:
+        if self._embedded:  # it describes no groups
+            return False
+        [answer] = self._admin.describe_consumer_groups([group], request_timeout=PATIENCE).values()
+        return bool(answer.result().members)
 
     def starts(self, sources: Collection[Source]) -> list[int]:
         return self._offsets(sources, OffsetSpec.earliest())  # type: ignore[no-untyped-call]

@@ -5,10 +5,10 @@ from contextlib import suppress
 from confluent_kafka import KafkaException
 
 from driftset.errors import BrokerError, InputError, SettingsError
-from driftset.kafka.connection import REQUEST_TIMEOUT, connect
+from driftset.kafka.connection import connect
 from driftset.kafka.names import TopicNames
 from driftset.kafka.publisher import Publisher
-from driftset.results.wire import parse_snapshot_key
+from driftset.results.wire import SnapshotKey
 from driftset.settings.connection import ConnectionSettings
 from driftset.streaming.miner.store import parse_keys
 from driftset.streaming.topics.control import Control, Origin
@@ -26,12 +26,11 @@ def start_over(connection: ConnectionSettings) -> int:
 
 def _start_over(connection: ConnectionSettings) -> int:
     names = TopicNames(connection.app)
-    admin, cluster = connect(connection)
+    _, cluster = connect(connection)
     if names.control not in cluster.topics:
         raise SettingsError(f"there is no application {connection.app!r} on {connection.broker}")
-    groups = [names.named("miner"), names.named("genetic")]
-    answers = admin.describe_consumer_groups(groups, request_timeout=REQUEST_TIMEOUT)
-    if any(answer.result().members for answer in answers.values()):
+    lookup = PartitionLookup(connection)
+    if any(lookup.has_members(names.named(group)) for group in ("miner", "genetic")):
         raise SettingsError(
             f"workers of {connection.app} are running: stop them first "
             "(one that was killed counts until its --session-timeout has passed)"
@@ -48,8 +47,7 @@ def _start_over(connection: ConnectionSettings) -> int:
         epochs += [key.epoch for key in parse_keys(found)]
         for key in found:
             with suppress(InputError):
-                epochs.append(parse_snapshot_key(key)[1])
-    lookup = PartitionLookup(connection)
+                epochs.append(SnapshotKey.parse(key).epoch)
     ends = lookup.ends(lookup.sources([names.packs])) if names.packs in cluster.topics else []
 
     # This one record is the reset. Should the rest be cut short, the next workers clean up.

@@ -1,0 +1,218 @@
+"""Wrong clocks and true jumps in time, through Pipeline and the router."""
+
+import random
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftset.batch import Batch
+from driftset.clocks.ageing import NEVER, InputClock
+from driftset.pipeline import LeftOut, Pipeline
+from driftset.router import Router
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
+from driftset.streaming import codec
+
+SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
+START, SPAN, FAST = 1_700_000_000_000, 15 * MINUTE, 11 * HOUR // 2
+NOW = START + 400 * DAY
+
+
+def batch_at(times):
+    return replace(Batch.of([["a"]] * len(times)), times=np.array(times, np.int64))
+
+
+def steady(count, start=START, gap=SECOND):
+    return list(range(start, start + count * gap, gap))
+
+
+class Run:
+    """A router that is stored and loaded after every step."""
+
+    def __init__(self):
+        self.router, self.clock = self._router(), InputClock()
+        self.left_out = []
+
+    def _router(self):
+        return Router(MiningSettings(window="15m"), DriftSettings(detector="off"))
+
+    def add(self, times, stream="all", now=NOW):
+        batch, codes = batch_at(times), np.zeros(len(times), np.int32)
+        input_times = self.clock.observe(batch.times, now)
+        return self._step(self.router.add(batch, [stream], codes, input_times))
+
+    def pause(self, *nows):
+        for now in nows:
+            self._step(self.router.pause(self.clock.time, now))
+        return self
+
+    def _step(self, results):
+        for group in (result for result in results if isinstance(result, LeftOut)):
+            self.left_out += [(group.reason, time) for time in group.baskets.times.tolist()]
+        state, self.router = codec.encode(self.router.dump()), self._router()
+        self.router.load(codec.decode(state))
+        return self
+
+    def window(self, stream="all"):
+        baskets = self.router.pipelines[stream].miner.baskets()
+        return baskets.times.tolist() if baskets else []
+
+    def position(self, stream="all"):
+        return self.router.pipelines[stream].position
+
+
+def window_of(times):
+    return [time for time in times if time > max(times) - SPAN]
+
+
+@pytest.mark.parametrize("gap", [SECOND, MINUTE, HOUR])
+@pytest.mark.parametrize("places", [[0], [1], [1_000], [1_000] * 5, range(0, 1_990, 5)])
+def test_a_fast_clock_is_the_bad_record_and_all_others_count(gap, places):
+    good = steady(2_000, gap=gap)
+    times, strays = list(good), [good[place] + FAST + 6 * gap for place in places]
+    for place, stray in reversed(list(zip(places, strays, strict=True))):
+        times.insert(place, stray)
+    run = Run().add(times).pause(None)
+    assert run.left_out == [("stray", time) for time in strays]
+    assert (run.position(), run.window()) == (2_000, window_of(good))
+
+
+def test_a_lone_basket_does_not_take_much_of_the_window_either():
+    good = steady(2_000)
+    run = Run().add([*good[:1_900], stray := good[1_900] + 10 * MINUTE, *good[1_900:]])
+    assert (run.left_out, run.window()) == ([("stray", stray)], window_of(good))
+
+
+@pytest.mark.parametrize("size", [1, 7, 1_001, 3_000])
+def test_a_pipeline_leaves_out_a_stray_however_the_baskets_come(size):
+    good, pipeline = steady(1_200), Pipeline(window="15m", detector="off")
+    times = [*good[:1_000], START + FAST, *good[1_000:]]
+    for at in range(0, len(times), size):
+        assert list(pipeline.add(batch_at(times[at : at + size]))) == []
+    snapshot = pipeline.snapshot()
+    assert (snapshot.position, snapshot.baskets, pipeline.strays) == (1_200, 900, 1)
+
+
+def test_a_pipelines_snapshot_has_the_basket_after_a_night():
+    pipeline = Pipeline(window="15m", detector="off")
+    list(pipeline.add(batch_at([*steady(100), START + 10 * HOUR])))
+    assert (pipeline.snapshot().position, pipeline.snapshot().baskets) == (101, 1)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        steady(100) + steady(100, START + 10 * HOUR),
+        [*steady(100), START + 10 * HOUR],
+        steady(50, gap=3 * DAY),
+        [START + 10 * MINUTE, *steady(100)],
+    ],
+    ids=["a night", "one basket after a night", "sparse", "within a young window"],
+)
+def test_a_true_jump_is_no_fault(times):
+    run = Run().add(times).pause(None)
+    assert (run.left_out, run.position(), run.window()) == ([], len(times), window_of(times))
+
+
+def test_a_straggler_after_a_night_is_late():
+    morning = steady(50, START + 10 * HOUR)
+    run = Run().add([*steady(100), morning[0], START + 100 * SECOND, *morning[1:]])
+    assert (run.left_out, run.window()) == ([("late", START + 100 * SECOND)], morning)
+
+
+def test_unsorted_input_rarely_loses_a_basket_of_its_last_window():
+    right = 0
+    for seed in range(40):
+        times = random.Random(seed).sample(range(START, START + (2 + seed) * SPAN), 300)
+        right += Run().add(times).pause(None).window() == window_of(times)
+    assert right >= 38
+
+
+def test_live_a_basket_of_the_present_waits_only_for_the_next_clock_record():
+    run = Run().add(steady(10)).add([NOW]).pause(NOW + SECOND)
+    assert (run.position(), run.window()) == (11, [NOW])
+
+
+def test_live_a_basket_from_the_future_is_refused_though_none_follows():
+    run = Run().add(good := steady(10, NOW - MINUTE)).add([NOW + FAST])
+    run.pause(NOW, NOW + SECOND, NOW + 2 * SECOND)
+    assert (run.left_out, run.window()) == ([("stray", NOW + FAST)], good)
+
+
+def test_live_a_sparse_stream_in_local_time_loses_nothing():
+    run = Run()
+    for now in steady(20, NOW, HOUR):
+        run.add([now + FAST], now=now).pause(now, now + 2 * SECOND)
+    assert (run.left_out, run.position()) == ([], 20)
+
+
+def test_a_jump_that_was_taken_on_trust_is_undone():
+    run = Run().add(steady(100)).add([START + FAST]).pause(NOW, NOW + 2 * SECOND)
+    assert run.window() == [START + FAST]
+    run.add(more := steady(100, START + 100 * SECOND))
+    assert (run.left_out, run.window()) == ([], more)
+
+
+@pytest.mark.parametrize(("burst", "lost"), [(9, 0), (200, 200)])
+def test_a_window_recovers_from_a_burst_of_a_fast_clock(burst, lost):
+    good = steady(3_000)
+    run = Run().add([*good[:1_000], *steady(burst, START + FAST), *good[1_000:]])
+    assert len(run.left_out) <= lost
+    assert run.window() == window_of(good)
+
+
+def test_a_window_in_the_future_recovers_however_full_it_is():
+    run = Run().add(steady(500, NOW + FAST)).pause(NOW).add(good := steady(50, NOW))
+    assert (run.left_out, run.window()) == ([], good)
+
+
+skewed = st.lists(st.sampled_from([0] * 8 + [FAST, -FAST, 10 * MINUTE, DAY]), max_size=120)
+
+
+@settings(max_examples=40)
+@given(skewed, st.sampled_from([SECOND, 5 * MINUTE]), st.sets(st.integers(0, 120), max_size=6))
+def test_the_books_balance_and_batching_changes_nothing(skews, gap, cuts):
+    times = [START + n * gap + skew for n, skew in enumerate([0, *skews])]
+    whole, pieces = Run().add(times).pause(None), Run()
+    for start, end in pairwise(sorted({0, len(times), *(cut % len(times) for cut in cuts)})):
+        pieces.add(times[start:end])
+    pieces.pause(None)
+    assert whole.position() + len(whole.left_out) == len(times)
+    assert (sorted(pieces.left_out), pieces.window()) == (sorted(whole.left_out), whole.window())
+
+
+def test_a_window_empties_while_all_input_is_quiet_but_not_in_a_short_lull():
+    run = Run().add(times := steady(900)).pause(NOW, NOW + 50 * SECOND)
+    assert run.window() == times
+    assert run.pause(NOW + 5 * MINUTE).window() == times[300:]
+    assert run.pause(NOW + 15 * MINUTE).window() == []
+    snapshot = run.router.snapshot("all")
+    assert (snapshot.position, snapshot.revision, snapshot.itemsets.counts) == (900, 900, {})
+
+
+def test_a_quiet_stream_ages_as_the_others_go_on():
+    run = Run().add(times := steady(900), "quiet").add(steady(300, times[-1] + SECOND), "busy")
+    assert run.pause(None).window("quiet") == times[298:]  # the last two baskets are not agreed
+
+
+def test_a_store_that_uploads_a_day_late_loses_nothing():
+    run = Run().add(steady(100), "late").add(steady(100, START + DAY), "busy").pause(NOW)
+    assert run.window("late") == []
+    run.add(upload := steady(1_000, START + 100 * SECOND), "late")
+    run.add(steady(10, START + DAY + 100 * SECOND), "busy").pause(NOW + SECOND)
+    assert (run.left_out, run.position("late")) == ([], 1_100)
+    assert run.window("late") == window_of(upload)
+
+
+@pytest.mark.parametrize(("count", "start"), [(1, START), (100, NOW - 100 * SECOND)])
+def test_another_streams_fast_clock_ages_nothing(count, start):
+    run = Run().add(times := steady(100, start), "right").add(steady(count, start + FAST), "fast")
+    assert run.pause(NOW).window("right") == times
+
+
+def test_the_inputs_time_is_unknown_before_a_few_baskets():
+    assert InputClock().observe(np.array([5, 6, 7, 99, 8]), NOW).tolist() == [NEVER, NEVER, 5, 6, 7]

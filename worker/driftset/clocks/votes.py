@@ -1,0 +1,31 @@
+"""Tells a true jump in time from a wrong clock, by the times of the baskets that follow it."""
+
+from itertools import accumulate, pairwise
+from math import inf
+
+CONFIRMING = 8
+"""This many baskets in a row that stay with a jump confirm it."""
+LOOKAHEAD = 32
+"""The most baskets that a jump waits for."""
+JUMP = 0.25
+"""The share of the window from which a step ahead is a jump."""
+
+
+def is_confirmed(time: int, following: list[int], span: int) -> bool:
+    return len(following) >= CONFIRMING and min(following[:CONFIRMING]) >= time - JUMP * span
+
+
+def is_outvoted(time: int, following: list[int], span: int, floor: float) -> bool:
+    """Whether the stream went on where it was. Times up to `floor` are late in any case."""
+    votes = (1 if other <= time - span else -1 for other in following if other > floor)
+    makes_more_late = max(accumulate(votes), default=0) > 1
+    behind = sum(floor < other < time - JUMP * span for other in following)
+    left_alone = behind == LOOKAHEAD and floor > -inf  # it would push out much of the window
+    return (makes_more_late or left_alone) and is_in_order(time, following, span)
+
+
+def is_in_order(time: int, following: list[int], span: int) -> bool:
+    """Whether those behind `time` mostly rise. In unsorted input, being ahead means nothing."""
+    behind = [other for other in following if other < time - JUMP * span]
+    steps_back = sum(one - other > (time - one) / 8 for one, other in pairwise(behind))
+    return 4 * steps_back < len(behind)
