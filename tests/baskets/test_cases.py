@@ -109,8 +109,6 @@ def test_half_of_the_options_are_not_enough(case, name, given, lacking):
 
 @pytest.mark.parametrize("name", AS_THEY_ARE)
 def test_files_that_need_no_option(case, name):
-    if name in ("nbsp.csv", "nfd.csv"):
-        pytest.xfail("items are not normalised yet")
     assert case(name) == AS_THEY_ARE[name]
 
 
@@ -244,6 +242,14 @@ def test_a_list_in_a_cell_however_it_is_printed(baskets, cell, items):
     assert baskets(pd.DataFrame({"cart": [cell]}).to_csv(), **CART) == [items]
 
 
+def test_lines_that_are_almost_lists_give_no_scraps_as_items(baskets):
+    lists = (CASES / "python-lists.txt").read_text()
+    assert baskets("cart\n" + lists, header=True) == R
+    for content in ("cart\n" + lists, lists[:-3], "{'items': ['a']}", "{items: [1]}"):
+        with pytest.raises(InputError, match=r"not a list|not JSON"):
+            baskets(content)
+
+
 def test_a_list_that_numpy_has_shortened_is_refused(baskets):
-    with pytest.raises(InputError, match="cut short"):
+    with pytest.raises(InputError, match=r"short .*'\.\.\.'"):
         baskets("id,cart\n1,[1 2 ... 8 9]\n", **CART)

@@ -67,7 +67,7 @@ class Text:
         start = file.peek(len(_PARQUET))
         if not start.startswith((_ZIP, _XLS, _PARQUET)):
             source = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-            return decode(source.read if file.seekable() else source.read1, self._encoding)
+            return decode(source, self._encoding, is_pipe=not file.seekable())
         whole = file if file.seekable() else io.BytesIO(file.read())
         if start.startswith(_PARQUET):
             self.kind = "parquet"

@@ -9,6 +9,7 @@ from driftset.baskets.files.containers import OnProgress, Text, json_records
 from driftset.baskets.files.lines import read_lines
 from driftset.baskets.files.tables import read_table
 from driftset.baskets.files.text import Block, Chunk, blocks_of
+from driftset.baskets.lists import printed_list
 from driftset.baskets.records.parser import RecordParser
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
@@ -17,8 +18,7 @@ _SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel r
 _PREAMBLE = re.compile(r'\A(?:(?:[\s,;]*?|"?# .*|"?sep=[^"\n]"?)\n)*+')
 """Blank rows, comments and such a line."""
 _JSON_DOCUMENT = re.compile(r"\s*(```\w*\s*)?(\[\s*[\[{]|[\[{][ \t]*\n|\[\s*\]\s*$)")
-_JSON_LINE = re.compile(r'\s*(\{\s*("[^"]*"\s*:|\}|\'[^\']*\':)|\[\s*["\[{\]]|"[\[{] *\\")')
-_JSON_NUMBERS = re.compile(r"\s*\[[-\d.]+(, *[-\d.]+)*\]")
+_JSON_LINE = re.compile(r'\s*(\{\s*("[^"]*"\s*:|\})|\[\s*["\[{\]]|\[[-\d.]+[,\]]|"[\[{] *\\")')
 _FOREIGN = {
     "Weka's ARFF": re.compile(r"^@(relation|attribute) ", re.MULTILINE | re.IGNORECASE),
     "SPMF's": re.compile(r"^@ITEM=|^\d[\d -]* -1 -2 *$|^\d+( \d+)+:\d+:\d+ \d", re.MULTILINE),
@@ -101,12 +101,11 @@ def _format(text: Text, head: str, files: FileSettings) -> str:
     suffix = PurePath(text.name.lower().removesuffix(".gz")).suffix
     if text.kind == "workbook" or files.delimiter:
         return "csv"
-    if (
-        suffix in (".jsonl", ".ndjson", ".json")
-        or _JSON_LINE.match(head)
-        or _JSON_NUMBERS.match(head)
-    ):
+    if suffix in (".jsonl", ".ndjson", ".json") or _JSON_LINE.match(head):
         return "jsonl"
     if suffix in (".csv", ".tsv"):
         return "csv"
+    first = head.lstrip().partition("\n")[0]
+    if first.startswith(("{", "[")) and (printed_list(first, ",") is None or "':" in first):
+        return "jsonl"
     return "words" if suffix == ".dat" and not re.search("[,;|]", head) else "auto"

@@ -1,7 +1,7 @@
 """Files with a basket a line, separated by whitespace or by a delimiter."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from driftset.baskets.columns import Rows
@@ -19,6 +19,7 @@ from driftset.baskets.files.header import ignored_places
 from driftset.baskets.files.lookalikes import refuse_lookalike, warn_of_title
 from driftset.baskets.files.text import Block, Chunk, LineError
 from driftset.baskets.lists import printed_list, split_items
+from driftset.batch import Batch
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings, InputSettings
 
@@ -29,14 +30,14 @@ _SAMPLE_CELLS = 20_000  # very long lines are judged by fewer of them
 def read_lines(
     head: Block, rest: Iterator[Block], source: InputSettings, files: FileSettings
 ) -> Iterator[Chunk]:
-    if all(printed_list(line, ",") is not None for line in head.lines[:SAMPLE_ROWS] if line):
-        yield from (_printed_lists(block, source.split or ",") for block in chain([head], rest))
-        return
     split_whole_lines = source.split and files.format != "words" and not files.ignore
     delimiter = (
         (files.delimiter or ",") if split_whole_lines else choose_delimiter(head.text, files)
     )
     header, head = take_header(head, delimiter) if files.header else ([], head)
+    if _are_lists(list(filter(None, head.lines[:SAMPLE_ROWS]))):
+        yield from (_printed_lists(block, source.split or ",") for block in chain([head], rest))
+        return
     ignored = ignored_places(files, header)
 
     def kept(row: Row) -> Row:
@@ -46,34 +47,48 @@ def read_lines(
     for block in chain([head], rest):
         if "# " in block.text:  # joined files have comments at each seam
             block = Block(block.first_line, re.sub(r"(?m)^# .*", "", block.text))
-        cells = split_cells(block, rest, delimiter)
         if delimiter == WHITESPACE and files.format == "auto" and not files.delimiter:
             _refuse_delimiters(block)
+        sampled = len(sample.rows) == SAMPLE_ROWS or sum(map(len, sample.rows)) >= _SAMPLE_CELLS
+        cells = split_cells(block, rest, delimiter)
         if ignored:
             cells = Cells(list(map(kept, cells.rows)), cells.lines)
         if source.split:
             cells = _split_only_cell(cells, source.split)
-        room = SAMPLE_ROWS - len(sample.rows)
-        if room and sum(map(len, sample.rows)) < _SAMPLE_CELLS:
+        if not sampled:
+            room = SAMPLE_ROWS - len(sample.rows)
             sample = Cells(sample.rows + cells.rows[:room], [*sample.lines, *cells.lines[:room]])
             if not (source.split or files.delimiter or delimiter == WHITESPACE):
                 _refuse_single_cells(sample.rows)
             if files.header or files.header_unknown:
                 in_columns = delimiter != WHITESPACE and not source.split
                 refuse_lookalike(sample, kept(header) or None, source, in_columns=in_columns)
-        yield _chunk(cells)
+        yield _chunk(cells.rows, cells.lines)
     if files.header_unknown:
         warn_of_title(sample)
 
 
-def _chunk(cells: Cells) -> Chunk:
-    rows = Rows(len(cells.rows), lambda _: cells.rows, lambda _: "the line is blank")
-    return Chunk(rows, cells.lines)
+def _chunk(baskets: list[Row] | Batch, lines: Sequence[int]) -> Chunk:
+    return Chunk(Rows(len(lines), lambda _: baskets, lambda _: "the line is blank"), lines)
+
+
+def _are_lists(lines: list[str]) -> bool:
+    """Whether the lines are lists as a program prints them, and not the cells of a CSV file."""
+    starts = {line[:2] for line in lines}
+    if "['" in starts and '"[' not in starts:
+        return True
+    return bool(lines) and all(printed_list(line, ",") is not None for line in lines)
 
 
 def _printed_lists(block: Block, separator: str) -> Chunk:
-    cells = Cells([[line] for line in block.lines], block.line_numbers)
-    return _chunk(_split_only_cell(cells.where(list(map(bool, block.lines))), separator))
+    baskets, lines = [], []
+    for number, line in enumerate(block.lines, block.first_line):
+        if (basket := printed_list(line, separator)) is not None:
+            baskets.append(basket)
+            lines.append(number)
+        elif line.strip():
+            raise LineError(number, "not a list like the other lines: for a header, give --header")
+    return _chunk(baskets, lines)
 
 
 def _split_only_cell(cells: Cells, separator: str) -> Cells:

@@ -78,7 +78,7 @@ def warn_of_title(sample: Cells) -> None:
 def _is_one_hot(rows: list[Row]) -> bool:
     """The first column may be an index."""
     flags = {cell.lower() for row in rows for cell in row[1:]} - {""}
-    repeated = any(row.count(cell) > 1 for row in rows for cell in set(row) - {""})
+    repeated = any(len({*row, ""}) <= sum(map(bool, row)) for row in rows)
     return len(rows) > 1 and len(flags) <= 2 and flags <= FLAGS.keys() and repeated
 
 

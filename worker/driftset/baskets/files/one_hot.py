@@ -4,7 +4,7 @@ import numpy as np
 
 from driftset.arrays import offsets_of
 from driftset.baskets.columns import Rejected, reject_holders
-from driftset.batch import Batch
+from driftset.batch import Batch, distinct_values
 
 FLAGS = dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "x"], True)
 FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n", ""], False)
@@ -25,5 +25,5 @@ def flagged_items(columns: list[tuple[str, Batch]], rejected: Rejected) -> Batch
         reject_holders(column, {n: f"{column.names[n]!r:.40} {fault}" for n in odd}, rejected)
         matrix.append(np.array(flags, np.bool_)[column.codes])
     is_set = np.transpose(matrix)
-    codes = is_set.nonzero()[1].astype(np.int32)
-    return Batch([name for name, _ in columns], codes, offsets_of(is_set.sum(axis=1)))
+    names, codes = distinct_values([name for name, _ in columns])
+    return Batch(names, codes[is_set.nonzero()[1]], offsets_of(is_set.sum(axis=1)))

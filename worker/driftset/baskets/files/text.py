@@ -3,18 +3,18 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from driftset.arrays import Int64s
+from driftset.arrays import Int32s, Int64s
 from driftset.baskets.columns import Rejected, Rows
 from driftset.baskets.limits import MAX_RECORD_BYTES
 from driftset.errors import InputError
 
 BLOCK_BYTES = 1 << 18
 CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
-LineNumbers = Sequence[int] | Int64s
+LineNumbers = Sequence[int] | Int32s | Int64s
 
 _ADVICE = "give --encoding, such as cp1252 or utf-16"
 
@@ -58,12 +58,13 @@ def refuse_first(rejected: Rejected, lines: LineNumbers) -> None:
         raise LineError(int(lines[row]), rejected[row])
 
 
-def decode(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
-    """The text in pieces, with line feeds as its only line ends."""
+def decode(file: io.BufferedIOBase, encoding: str, *, is_pipe: bool) -> Iterator[str]:
+    """The text in pieces. Every line ends with a line feed, the last one too."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    line, more = 1, True
+    line, more, ended = 1, True, True
     while more:
-        more = bool(data := read(BLOCK_BYTES))
+        data = file.read1(BLOCK_BYTES) if is_pipe else file.read(BLOCK_BYTES)
+        more = bool(data) if is_pipe else len(data) == BLOCK_BYTES
         try:
             text = decoder.decode(data, final=not more)
         except UnicodeError as error:
@@ -71,7 +72,8 @@ def decode(read: Callable[[int], bytes], encoding: str) -> Iterator[str]:
             raise LineError(line, f"not {encoding} text: {_ADVICE}") from None
         if (nul := text.find("\0")) >= 0:
             raise LineError(line + text.count("\n", 0, nul), f"a NUL is not text: {_ADVICE}")
-        line += text.count("\n")
+        line, ended = line + text.count("\n"), text.endswith("\n") if text else ended
+        text += "\n" * (not more and not ended)
         yield text.replace("\ufeff", "")  # joined files have a byte order mark at each seam
 
 
@@ -87,5 +89,3 @@ def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
         if whole:
             yield (block := Block(line, CODE_FENCE.sub("", whole) if "`" in whole else whole))
             line = block.line_numbers.stop
-    if rest:
-        yield Block(line, CODE_FENCE.sub("", rest) + "\n")
