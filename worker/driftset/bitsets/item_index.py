@@ -63,7 +63,7 @@ def copy_bitmap(index: ItemIndex, item: int, bitmap: Int64s) -> None:
     last = unsigned(index.newest[item])
     while last:
         for entry in range(last & -_BLOCK, last + 1):
-            bitmap[unsigned(index.places[entry])] = index.words[entry]
+            bitmap[unsigned(index.places[unsigned(entry)])] = index.words[unsigned(entry)]
         last = unsigned(index.older[last // _BLOCK])
 
 

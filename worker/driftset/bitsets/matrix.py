@@ -10,7 +10,7 @@ from driftset.bitsets.bits import bit
 from driftset.bitsets.cover import Cover
 from driftset.bitsets.item_index import ItemIndex, copy_bitmap
 from driftset.jit import Buffer, hot, macro, prefetch, reuse, unsigned
-from driftset.jit.lanes import LANES, Lanes, load, popcounts, spread
+from driftset.jit.lanes import LANES, Lanes, load, popcounts, spread, store
 
 Matrix = Int64s
 
@@ -24,6 +24,13 @@ def matrix_in(buffer: Buffer, rows: int, width: int) -> Matrix:
 @macro
 def bitmap_of(matrix: Matrix, row: int) -> Int64s:
     return matrix[row >> 4, row & 15 :: LANES]
+
+
+@hot
+def clear(matrix: Matrix) -> None:
+    for group in range(len(matrix)):
+        for cell in range(0, matrix.shape[1], LANES):
+            store(matrix[group], cell, spread(0))
 
 
 @hot
@@ -50,7 +57,7 @@ def overlaps(cover: Cover, matrix: Matrix, group: int) -> Lanes:
 @hot
 def fill_from_index(matrix: Matrix, index: ItemIndex, items: Int64s) -> None:
     """A row for each item, a bit for each slot. Baskets that have left may still show."""
-    matrix.fill(0)
+    clear(matrix)
     for row, item in enumerate(items):
         copy_bitmap(index, item, bitmap_of(matrix, row))
 
@@ -60,7 +67,7 @@ def fill_from_baskets(
     matrix: Matrix, items: Int32s, offsets: Int64s, slots: Int32s, ranks: Int32s, cut: int
 ) -> None:
     """A row for each rank before `cut`, a bit for each of `slots`. Other ranks share row `cut`."""
-    matrix.fill(0)
+    clear(matrix)
     last = len(slots) - 1
     for basket, slot in enumerate(slots):
         prefetch(offsets, slots[min(basket + 16, last)])

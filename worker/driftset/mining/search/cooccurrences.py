@@ -4,7 +4,7 @@ import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s
 from driftset.bitsets.bits import LOW_HALF, mixed
-from driftset.bitsets.matrix import Matrix, bitmap_of, rows_before, set_bit
+from driftset.bitsets.matrix import Matrix, bitmap_of, clear, rows_before, set_bit
 from driftset.jit import hot, macro, popcount, prefetch, struct, subkernel, unsigned
 from driftset.jit.lanes import LANES, at_least, load, store_some
 from driftset.mining.search.sorting import sort_few
@@ -169,7 +169,7 @@ def _frequent_ranks(projection: Projection, floor: int, ranks: Int64s) -> int:
 @hot
 def fill_from_projection(matrix: Matrix, projection: Projection, own_row: int) -> None:
     """A bit for each of the item's baskets, and a row for each other item, then for itself."""
-    matrix.fill(0)
+    clear(matrix)
     for pair in projection.pairs[: projection.size]:
         set_bit(matrix, pair & LOW_HALF, pair >> 32)
     own = bitmap_of(matrix, own_row)

@@ -29,11 +29,9 @@ from driftset.mining.search.stack import (
     NO_ROW,
     TOP,
     Stack,
-    StackSpace,
     cover_at,
     descend,
     new_stack,
-    new_stack_space,
     next_row,
 )
 from driftset.mining.window.slots import Window
@@ -47,7 +45,7 @@ ALL_CLOSED, SKIP_UNCLOSED, ZERO_UNCLOSED = range(3)
 class Searcher:
     window: Window
     found: Findings
-    stack: StackSpace
+    stack: tuple[Buffer, ...]
     items: Buffer
     bitmaps: Buffer
     signatures: Buffer
@@ -62,7 +60,8 @@ class _Rows(NamedTuple):
 
 @subkernel
 def new_searcher(window: Window, found: Findings) -> Searcher:
-    return Searcher(window, found, new_stack_space(), new_buffer(), new_buffer(), new_buffer())
+    stack = new_buffer(), new_buffer(), new_buffer(), new_buffer()
+    return Searcher(window, found, stack, new_buffer(), new_buffer(), new_buffer())
 
 
 @hot

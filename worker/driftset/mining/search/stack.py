@@ -6,7 +6,7 @@ from driftset.arrays import Int64s
 from driftset.bitsets.bits import bit
 from driftset.bitsets.cover import Cover
 from driftset.bitsets.matrix import rows_before
-from driftset.jit import Buffer, highest_bit, hot, new_buffer, reuse, struct, subkernel
+from driftset.jit import Buffer, highest_bit, hot, reuse, unsigned
 from driftset.jit.lanes import LANES, padded, spread, store
 
 TOP = 1
@@ -30,31 +30,17 @@ class Stack(NamedTuple):
     """These three are its cover."""
 
 
-@struct
-class StackSpace:
-    masks: Buffer
-    counts: Buffer
-    covers: Buffer
-    numbers: Buffer
-
-
-@subkernel
-def new_stack_space() -> StackSpace:
-    return StackSpace(new_buffer(), new_buffer(), new_buffer(), new_buffer())
-
-
 @hot
-def new_stack(space: StackSpace, rows: int, among: Int64s, longest: int) -> Stack:
-    """Every row is live, and the cover at the top is `among`."""
+def new_stack(buffers: tuple[Buffer, ...], rows: int, among: Int64s, longest: int) -> Stack:
+    """Every row is live, and the cover at the top is `among`. It takes four buffers."""
     # Each step down gains an item and loses a basket.
     depths, groups = min(rows, min(longest, 64 * len(among))) + 3, padded(rows) // LANES
-    masks = reuse(space.masks, 2 * depths, groups)
-    covers = reuse(space.covers, 2 * depths, padded(len(among)) + LANES)
-    numbers = reuse(space.numbers, 2, depths)
+    masks, numbers = reuse(buffers[0], 2 * depths, groups), reuse(buffers[1], 2, depths)
+    covers = reuse(buffers[2], 2 * depths, padded(len(among)) + LANES)
     stack = Stack(
         itemset=masks[:depths],
         live=masks[depths:],
-        counts=reuse(space.counts, depths, groups * LANES),
+        counts=reuse(buffers[3], depths, groups * LANES),
         cursor=numbers[0],
         words=covers[:depths],
         places=covers[depths:],
@@ -92,13 +78,13 @@ def next_row(stack: Stack, depth: int) -> int:
     """
     live, cursor = stack.live[depth], stack.cursor[depth]
     if depth == TOP:
-        for row in range(cursor, LANES * len(live)):
+        for row in range(unsigned(cursor), LANES * len(live)):
             if live[row >> 4] & bit(row & 15):
                 stack.cursor[depth] = row + 1
                 return row
         return NO_ROW
     for group in range((cursor - 1) >> 4, -1, -1):
-        untried = live[group] & rows_before(cursor, group)
+        untried = live[unsigned(group)] & rows_before(cursor, group)
         if untried:
             row = stack.cursor[depth] = group * LANES + highest_bit(untried)
             return row
