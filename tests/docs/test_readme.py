@@ -13,9 +13,9 @@ README = (Path(__file__).parents[2] / "README.md").read_text()
 
 
 def documented(command, *more):
-    """A later flag wins, so `more` can say where it runs."""
+    """Without its broker and topic, so that `more` can say where it runs."""
     [line] = re.findall(rf"^\$ driftset ({command} [^>\n]*)", README, re.MULTILINE)
-    return [*DRIFTSET, *shlex.split(line.replace("--topic transactions", "")), *more]
+    return [*DRIFTSET, *shlex.split(re.sub(r"--(topic|broker) \S+", "", line)), *more]
 
 
 def test_the_worker_gives_what_mine_gives(
