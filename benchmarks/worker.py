@@ -1,6 +1,6 @@
 """The whole worker on Apache Kafka, a basket a message: its rate, its latency and its memory.
 
-Needs Linux, Java and Maven. The first run installs Quix Streams into `.venv-quix`.
+Needs Linux, a Java compiler and Maven. The first run installs Quix Streams into `.venv-quix`.
 """
 
 import json
@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Baskets, arguments, print_table, pyfim_closed, read_baskets, resampled
+from benchmarks.peer_builds import quix_python, revision_environment, streams_command
 from driftset.kafka.feeder import Feeder
 from driftset.kafka.publisher import Publisher
 from driftset.results.messages import Snapshot
@@ -34,8 +36,9 @@ LARGE_WINDOW = 1_000_000
 LATENCY_SECONDS = 15
 MEMORY_RUNS = 3
 PEERS = str(Path(__file__).with_name("worker_peers.py"))
-QUIX = Path(__file__).parents[1] / ".venv-quix"
-PARTS = ("rate", "latency", "memory")
+JAVA_WARM_UP = 500_000
+RELEASED = "c487ad1"
+PARTS = ("rate", "java", "latency", "memory")
 
 
 def cpu_used(process: Process) -> float:
@@ -58,12 +61,8 @@ def peak_megabytes(process: Process) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
-def quix_python() -> str:
-    python = str(QUIX / "bin" / "python")
-    if not QUIX.is_dir():
-        subprocess.run([sys.executable, "-m", "venv", QUIX], check=True)
-    subprocess.run([python, "-m", "pip", "-qq", "install", "quixstreams", "pyfim"], check=True)
-    return python
+def await_position(peer: Process, position: int) -> None:
+    peer.wait_until(lambda: f"position {position}\n" in peer.log, f"position {position}", 600)
 
 
 def require_agreement(name: str, found: dict[tuple[str, ...], int], window: Baskets) -> None:
@@ -76,6 +75,7 @@ class Bench:
     kafka: KafkaCluster
     folder: Path
     retail: Baskets
+    measured: int = MEASURED
 
     def repeated(self, size: int) -> Baskets:
         return list(islice(cycle(self.retail), size))
@@ -92,37 +92,63 @@ class Bench:
             self.kafka, app, self.folder, session_timeout="60s", **defaults | options
         )
 
-    def rate(self, process: Process, topic: str, reach: Callable[[int], object]) -> float:
+    def rate(
+        self, process: Process, topic: str, reach: Callable[[int], object], warm_up: int = WINDOW
+    ) -> float:
         """Baskets a CPU second on a backlog, once the process is warm and its window is full."""
-        baskets = self.repeated(WINDOW + MEASURED)
-        self.feed(topic, baskets[:WINDOW])
-        reach(WINDOW)
+        baskets = self.repeated(warm_up + self.measured)
+        self.feed(topic, baskets[:warm_up])
+        reach(warm_up)
         before = cpu_once_idle(process)
         process.pause()
-        self.feed(topic, baskets[WINDOW:])
+        self.feed(topic, baskets[warm_up:])
         process.resume()
         reach(len(baskets))
-        return MEASURED / (cpu_once_idle(process) - before)
+        return self.measured / (cpu_once_idle(process) - before)
 
     def worker_rate(self, **options: Any) -> float:
         with self.worker(**options) as worker:
             rate = self.rate(worker.wait_ready(), worker.topic, lambda n: snapshot_at(worker, n))
-            found = snapshot_at(worker, WINDOW + MEASURED).itemsets.counts
-        require_agreement("driftset", found, self.repeated(WINDOW + MEASURED)[-WINDOW:])
+            found = snapshot_at(worker, WINDOW + self.measured).itemsets.counts
+        require_agreement("driftset", found, self.repeated(WINDOW + self.measured)[-WINDOW:])
         return rate
 
     def peer_rate(self, python: str, name: str, *options: object) -> float:
         self.kafka.create_topic(name)
         where = [self.kafka.address, name, self.folder, *options]
         with Process([python, "-P", PEERS, name, *map(str, where)], self.folder / name) as peer:
+            return self.rate(peer, name, partial(await_position, peer))
 
-            def reach(position: int) -> None:
-                peer.wait_until(lambda: f"position {position}\n" in peer.log, name, timeout=600)
+    def streams_rate(self, command: list[str], state: str) -> float:
+        topic, item = uuid.uuid4().hex, self.retail[0][0]
+        self.kafka.create_topic(topic)
+        where = [state, self.kafka.address, topic, str(self.folder), item]
+        with Process([*command, *where], self.folder / f"{topic}.log") as peer:
+            rate = self.rate(peer, topic, partial(await_position, peer), JAVA_WARM_UP)
+        end = JAVA_WARM_UP + self.measured
+        count = sum(basket.count(item) for basket in self.repeated(end))
+        if f"count {count} at position {end}\n" not in peer.log:
+            raise SystemExit(f"Kafka Streams did not count {count} of item {item}")
+        return rate
 
-            return self.rate(peer, name, reach)
+    def java_rows(self, revision: str, rounds: int) -> Iterator[list[str]]:
+        """The programs take turns, and each one's best round counts."""
+        streams = streams_command(self.folder)
+        earlier = revision_environment(revision, self.folder)
+        programs = {
+            "Kafka Streams, counting single items in a store": partial(
+                self.streams_rate, streams, "store"
+            ),
+            "Kafka Streams, only parsing into a map": partial(self.streams_rate, streams, "map"),
+            f"driftset worker at {revision}": partial(self.worker_rate, env=earlier),
+            "driftset worker": self.worker_rate,
+        }
+        best = np.max([[run() for run in programs.values()] for _ in range(rounds)], axis=0)
+        for name, rate in zip(programs, best, strict=True):
+            yield [name, f"{rate:,.0f}", f"{1e6 / rate:.1f}", f"{best[-1] / rate:.2f}x"]
 
     def quix_rate(self) -> float:
-        end = WINDOW + MEASURED
+        end = WINDOW + self.measured
         rate = self.peer_rate(quix_python(), "mine_with_quix", WINDOW, MIN_COUNT, end)
         found = json.loads((self.folder / "itemsets.json").read_text())
         counts = {tuple(sorted(items)): count for items, count in found}
@@ -211,15 +237,25 @@ def snapshot_at(worker: WorkerProcess, position: int) -> Snapshot:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--against", default=RELEASED, help="the git revision to compare with")
+    parser.add_argument("--thousands", type=int, default=MEASURED // 1_000, help="baskets to time")
+    parser.add_argument("--rounds", type=int, default=2, help="of the part `java`")
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
     with open_bench(options.data) as bench:
-        top_rate = bench.worker_rate() if parts != ["memory"] else 0
+        bench.measured = 1_000 * options.thousands
+        top_rate = bench.worker_rate() if {"rate", "latency"} & set(parts) else 0
         if "rate" in parts:
             print_table(
                 f"Rate: retail repeated, window {WINDOW:,}, {SUPPORT}",
                 ["Program", "Baskets a CPU second", "Against Faust", "Against Quix"],
                 bench.rate_rows(top_rate),
+            )
+        if "java" in parts:
+            print_table(
+                f"Beside Kafka Streams: retail repeated, window {WINDOW:,}, {SUPPORT}",
+                ["Program", "Baskets a CPU second", "µs a basket", "The worker's lead"],
+                bench.java_rows(options.against, options.rounds),
             )
         if "latency" in parts:
             print_table(
