@@ -64,6 +64,7 @@ def test_an_unclear_delimiter_is_asked_for(baskets):
 
 
 def test_a_delimiter_may_show_late(baskets):
+    assert baskets("a\na;b") == [{"a"}, {"a", "b"}]
     assert baskets("a\n" * 300 + "a;b\n")[-1] == {"a", "b"}
 
 
@@ -196,7 +197,7 @@ def test_a_path_that_never_gives_an_item_gets_a_warning(baskets, caplog):
     baskets(orders, fields=["a"], items="lines[?n > `0`].sku")
     assert caplog.messages == []
     baskets(orders, fields=["a,typo"], items="lines[?n > `0`].skew")
-    assert [message.split(" gave no item")[0] for message in caplog.messages] == [
+    assert [message.split(" gave no value")[0] for message in caplog.messages] == [
         "'lines[?n > `0`].skew'",
         "'typo'",
     ]

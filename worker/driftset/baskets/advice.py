@@ -1,9 +1,9 @@
 """Warnings about paths that are valid, but can hardly be what the user meant."""
 
 import logging
-from collections.abc import Sequence
 
 from driftset.batch import Batch
+from driftset.settings.input import InputSettings
 
 log = logging.getLogger(__name__)
 
@@ -15,10 +15,19 @@ _ENOUGH_BASKETS = 20
 class Adviser:
     """Looks at the first values under each path that gives items, and warns once."""
 
-    def __init__(self, items: str | None, fields: Sequence[str]) -> None:
-        self._samples: dict[str, list[str]] = {field: [] for field in fields}
-        self._empty_rows = dict.fromkeys([items, *fields] if items else fields, 0)
+    def __init__(self, settings: InputSettings) -> None:
+        self._samples: dict[str, list[str]] = {field: [] for field in settings.fields}
+        self._empty_rows = dict.fromkeys(filter(None, settings.item_paths), 0)
+        self._conditions = [
+            path for path in settings.condition_paths if path not in self._empty_rows
+        ]
+        self._empty_rows |= dict.fromkeys(self._conditions, 0)
         self._single_items: int | None = 0
+
+    @property
+    def untried_conditions(self) -> list[str]:
+        """The paths of conditions that have shown no value yet."""
+        return [path for path in self._conditions if path in self._empty_rows]
 
     def see(self, path: str, values: Batch) -> None:
         if len(values.codes):
@@ -49,7 +58,7 @@ class Adviser:
 
     def _warn_if_empty(self, path: str) -> None:
         if rows := self._empty_rows.pop(path):
-            log.warning("%r gave no item up to record %d: check its spelling", path, rows)
+            log.warning("%r gave no value up to record %d: check its spelling", path, rows)
 
     def _sample(self, field: str, values: Batch) -> None:
         sample = self._samples[field]
@@ -60,6 +69,6 @@ class Adviser:
         if len(set(sample)) >= _NEARLY_ALL * _SAMPLE:
             log.warning(
                 "Nearly all values of the field %r are distinct, so it will be in no frequent "
-                "itemset and only costs memory: leave it out of --fields",
+                "itemset and only costs memory: give --bin or --mask, or leave it out",
                 field,
             )

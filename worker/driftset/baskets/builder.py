@@ -9,28 +9,20 @@ from driftset.arrays import Int64s
 from driftset.baskets import times as clock
 from driftset.baskets.advice import Adviser
 from driftset.baskets.columns import (
-    ABSENT,
-    Column,
     Rejected,
     Rows,
     encode,
     labels,
-    listed,
     one_each,
     recovering,
     reject_holders,
 )
+from driftset.baskets.conditions import meet_all, meet_any
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
+from driftset.baskets.items import ItemReader, side_by_side
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
-from driftset.baskets.lists import split_items
 from driftset.batch import MILLISECOND, Batch, distinct_values
 from driftset.settings.input import InputSettings
-
-_SEE_EACH = " (give --each if a record holds many events)"
-_NO_ITEMS = (
-    "array 'items' (give --items or --fields; with --basket if a record is one line of a basket, "
-    "or --each if it holds many)"
-)
 
 
 class BasketBuilder:
@@ -38,10 +30,14 @@ class BasketBuilder:
         self.settings = settings
         self.timed = timed
         self.time_format = settings.time_format
-        self.adviser = Adviser(settings.items, settings.fields)
+        self._where, self._targets = settings.filters, settings.targets
+        self.adviser = Adviser(settings)
+        self._items = ItemReader(settings, self.adviser)
 
     def build(self, rows: Rows, timestamps: Int64s | None = None) -> Decoded:
-        """A basket for each row that is good."""
+        """A basket for each row that is good and meets --where. The rows stay as they are."""
+        total = rows.size
+        rows, kept = self.select(rows)
         baskets = self.items(rows)
         self.adviser.see_baskets(baskets)
         streams = self.streams(rows) if self.settings.stream else None
@@ -49,30 +45,24 @@ class BasketBuilder:
         if self.settings.time:
             times = self.times(self.time_texts(rows), rows.rejected)
         elif timestamps is not None:
-            times = self._kafka_times(timestamps, rows.rejected)
-        return self.finish(replace(baskets, times=times), streams, rows.rejected)
+            times = self._kafka_times(timestamps[kept], rows.rejected)
+        decoded = self.finish(replace(baskets, times=times), streams, rows.rejected)
+        return decoded if len(kept) == total else decoded.among(kept, total)
+
+    def select(self, rows: Rows) -> tuple[Rows, Int64s]:
+        """The rows that meet --where or are already known to be bad, and their indices."""
+        rows = self._items.split(replace(rows, rejected=dict(rows.rejected)))
+        for path in self.adviser.untried_conditions:
+            self.adviser.see(path, encode(rows.column(path), {}))
+        wanted = meet_all(self._where, rows)
+        wanted[list(rows.rejected)] = True
+        kept = np.flatnonzero(wanted)
+        return rows if len(kept) == rows.size else rows.take(kept), kept
 
     def items(self, rows: Rows) -> Batch:
-        paths = self.settings.item_paths
-        columns = [rows.column(path) for path in paths]
-        fields = self.settings.fields
-        first_field = len(paths) - len(fields)
-        if self.settings.split and first_field:
-            columns[0] = _split(columns[0], self.settings.split)
-        parts = [encode(column, rows.rejected) for column in columns]
-        for path, part in zip(paths, parts, strict=True):
-            self.adviser.see(path, part)
-        parts[first_field:] = map(_field_items, fields, parts[first_field:])
-        baskets = _side_by_side(parts)
-        if first_field == 0:
-            _reject_absent(rows, columns, baskets, f"field among {listed(paths)}{_SEE_EACH}")
-        else:
-            wanted = f"items at {paths[0]!r}" if paths[0] else _NO_ITEMS
-            _reject_absent(rows, columns[:1], parts[0], wanted)
-        if self.settings.exclude:
-            excluded = self.settings.excludes
-            return baskets.renamed(["" if excluded(name) else name for name in baskets.names])
-        return baskets
+        """Each row's items, and with --target whether it meets one."""
+        targets = meet_any(self._targets, rows) if self._targets else None
+        return replace(self._items.read(rows), targets=targets)
 
     def streams(self, rows: Rows, *, required: bool = True) -> Batch:
         streams = labels(rows, self.settings.stream or "", "--stream", required=required)
@@ -88,7 +78,7 @@ class BasketBuilder:
         ]
         if len(parts) == 1:
             return parts[0]
-        texts = [" ".join(row).strip() for row in _side_by_side(parts)]
+        texts = [" ".join(row).strip() for row in side_by_side(parts)]
         return one_each(*distinct_values(texts))
 
     def times(self, texts: Batch, rejected: Rejected) -> Int64s:
@@ -132,37 +122,3 @@ class BasketBuilder:
         for row in np.flatnonzero(times > horizon).tolist():
             when = clock.format_time(int(times[row]))
             rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")
-
-
-def _split(column: Column | Batch, separator: str) -> Column:
-    if isinstance(column, Batch):
-        lists = [split_items(text, separator) for text in column.names]
-        return list(map(lists.__getitem__, column.codes.tolist()))
-    return [split_items(value, separator) if type(value) is str else value for value in column]
-
-
-def _field_items(field: str, values: Batch) -> Batch:
-    return replace(values, names=[f"{field}={name}" for name in values.names])
-
-
-def _reject_absent(rows: Rows, columns: list[Column | Batch], found: Batch, wanted: str) -> None:
-    """An empty basket is good, unless it is empty because the paths lead nowhere."""
-    for row in np.flatnonzero(found.lengths == 0).tolist():
-        if all(isinstance(column, list) and _is_absent(column[row]) for column in columns):
-            rows.reject_lacking(row, wanted)
-
-
-def _is_absent(value: object) -> bool:
-    if isinstance(value, list) and value:
-        return all(element is ABSENT for element in value)
-    return value is ABSENT
-
-
-def _side_by_side(parts: list[Batch]) -> Batch:
-    """For each row, the union of its baskets in all parts."""
-    if len(parts) == 1:
-        return parts[0]
-    cells = len(parts) * len(parts[0])
-    order = np.arange(cells).reshape(len(parts), -1).T.ravel()
-    interleaved = Batch.join(parts).take(order)
-    return replace(interleaved, offsets=interleaved.offsets[:: len(parts)].copy())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,12 +38,35 @@ class Rows:
 
     size: int
     column: Callable[[str], Column | Batch]
-    """The values under a path or a column name. A batch holds them numbered, but not cleaned."""
+    """The values under a path or a column name. A batch holds them numbered, but not cleaned.
+
+    Each call for a column gives the same object, which must not be changed.
+    """
     describe: Callable[[int], str]
     """What a row does hold, for a message about what it lacks."""
     rejected: Rejected = field(default_factory=dict)
     records: Int64s | None = None
     """With --each, the index of the record that each row is from."""
+
+    def take(self, rows: Int64s) -> "Rows":
+        """The rows at these rising indices, with a `rejected` of their own."""
+        indices: list[int] = rows.tolist()
+        taken: dict[int, Column | Batch] = {}  # two paths to one column still give one object
+
+        def column(path: str) -> Column | Batch:
+            values = self.column(path)
+            if id(values) not in taken:
+                taken[id(values)] = (
+                    values.take(rows).compact()
+                    if isinstance(values, Batch)
+                    else list(map(values.__getitem__, indices))
+                )
+            return taken[id(values)]
+
+        places = dict(zip(indices, count())) if self.rejected else {}
+        rejected = {places[row]: why for row, why in self.rejected.items() if row in places}
+        records = None if self.records is None else self.records[rows]
+        return Rows(len(rows), column, lambda row: self.describe(indices[row]), rejected, records)
 
     def reject_lacking(self, row: int, wanted: str) -> None:
         if row not in self.rejected:
@@ -66,14 +89,16 @@ def recovering(
 
 def encode(column: Column | Batch, rejected: Rejected) -> Batch:
     """A basket for each row: the names of its value, or of the values in its list."""
-    raw = column if isinstance(column, Batch) else _raw(column)
+    raw = numbered(column)
     names, faults = _names(raw.names)
     reject_holders(raw, faults, rejected)
     return raw.renamed(names)
 
 
-def _raw(column: Column) -> Batch:
+def numbered(column: Column | Batch) -> Batch:
     """The baskets, with values as they stand in place of names."""
+    if isinstance(column, Batch):
+        return column
     kinds = set(map(type, column))
     if list in kinds:
         lists = column if len(kinds) == 1 else [v if type(v) is list else [v] for v in column]
@@ -123,8 +148,8 @@ def _names(values: Sequence[Any]) -> tuple[list[str], dict[int, str]]:
 def _name(value: Any) -> str:
     if type(value) is _Nested:
         raise InputError(f"expected text, a number or a boolean, not {value!r}")
-    if value is Ellipsis:
-        raise InputError("the list is cut short by '...': have it printed in full")
+    if isinstance(value, InputError):  # a fault that only counts if the value is used
+        raise InputError(str(value))
     [name] = item_names([value])
     if len(name) > MAX_ITEM_CHARS:
         raise InputError(f"a value is longer than {MAX_ITEM_CHARS:,} characters: {name[:30]!r}...")

@@ -1,7 +1,7 @@
 """What records and files are turned into."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,14 @@ class Decoded:
     """The index of each record that is bad or has a bad event, and why."""
     events: Int64s
     """Each basket's index within its record, which is 0 without --each."""
+    left_out: Int64s = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The index of each record that --where left out; with --each, once for each such event."""
+
+    def among(self, kept: Int64s, total: int) -> "Decoded":
+        """The same, where row `i` was row `kept[i]` of `total`, and the others were left out."""
+        rejected = [(int(kept[row]), reason) for row, reason in self.rejected]
+        left_out = np.delete(np.arange(total), kept)
+        return replace(self, rows=kept[self.rows], rejected=rejected, left_out=left_out)
 
     def by_record(self, records: Int64s) -> "Decoded":
         """The same, where row `i` was an event of record `records[i]`."""
@@ -33,8 +41,9 @@ class Decoded:
         for row, reason in self.rejected:
             place = f"event {events[row] + 1} of {sizes[records[row]]} (the good ones are taken): "
             reasons.setdefault(int(records[row]), place * int(sizes[records[row]] > 1) + reason)
+        rows, left_out, rejected = records[self.rows], records[self.left_out], [*reasons.items()]
         return replace(
-            self, rows=records[self.rows], rejected=[*reasons.items()], events=events[self.rows]
+            self, rows=rows, rejected=rejected, events=events[self.rows], left_out=left_out
         )
 
     def by_stream(self) -> Iterator[tuple[str, Batch]]:

@@ -6,6 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from driftset.errors import InputError
+
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _LIST = re.compile(r"[\[{](.*)[\]}]|c?\((['\"].*)\)", re.DOTALL)
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")
@@ -35,8 +37,8 @@ def printed_list(text: str, separator: str) -> list[Any] | None:
         separator = " " if spaced and "," not in bare else ","
     pattern = r"[\s\0]" if separator == " " else rf"{re.escape(separator)}|\0"
     words = [word for word in map(str.strip, re.split(pattern, bare)) if word not in _MISSING]
-    if "..." in words:  # NumPy has left values out, and an item that is no text is refused
-        return [...]
+    if "..." in words:
+        return [InputError("NumPy has cut the list short with '...': have it printed in full")]
     return words + list(map(_unquoted, parts[1::2]))
 
 

@@ -59,8 +59,10 @@ def demo(
     if file:
         timed = isinstance(mining.window, timedelta)
         records = _file_records(file, source, files, timed=timed)
-    elif source.items or source.fields or source.stream or source.time:
-        raise SettingsError("--items, --fields, --stream and --time describe a FILE: give one")
+    elif any(source.paths) or source.each:
+        raise SettingsError(
+            "options such as --items, --stream and --where describe a FILE: give one"
+        )
     else:
         records = _generated_records(synthetic, genetic.seed or 0)
     records = islice(records, synthetic.baskets)

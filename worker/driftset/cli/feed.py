@@ -25,8 +25,8 @@ def feed(
 ) -> None:
     """Publish the baskets of FILE, or of standard input for -, keeping each stream's order.
 
-    JSON Lines go as they are. Other files become {"items": [...]}, with the fields "stream" and
-    "time" under --stream and --time. A missing topic is created.
+    JSON Lines go as they are. Other files become {"items": [...]}, with the fields "stream", "time"
+    and "target" under those options. A missing topic is created.
     """
     from driftset.baskets.files.export import file_records
     from driftset.kafka.connection import check_reachable
@@ -51,8 +51,8 @@ def feed(
     click.echo(f"Published {feeder.sent:,} baskets to {topic}.", err=True)
     fed = as_fed(settings)
     if first and not _reads(settings, *first[0]) and _reads(fed, *first[0]):
-        paths = fed.model_dump(include={"stream", "time"}, exclude_none=True)
-        flags = "".join(f" {flag(name)} {path}" for name, path in paths.items())
+        paths = {"stream": fed.stream, "time": fed.time, "target": "".join(fed.target)}
+        flags = "".join(f" {flag(name)} {path}" for name, path in paths.items() if path)
         click.echo(
             f"The file's column names are gone: give the worker just --topic {topic}{flags}",
             err=True,
@@ -64,6 +64,7 @@ def as_fed(source: InputSettings) -> InputSettings:
     return InputSettings(
         stream=source.stream and KAFKA_KEY,
         time=source.time and "time",
+        target=["target=true"] if source.target else [],
         **source.model_dump(include={"exclude", "max_streams", "max_future"}),
     )
 
@@ -71,4 +72,4 @@ def as_fed(source: InputSettings) -> InputSettings:
 def _reads(settings: InputSettings, key: bytes | None, value: bytes) -> bool:
     from driftset.baskets.records.decoder import RecordDecoder
 
-    return not RecordDecoder(settings, timed=False).decode([value], [key]).rejected
+    return len(RecordDecoder(settings, timed=False).decode([value], [key]).baskets) > 0

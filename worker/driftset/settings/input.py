@@ -3,6 +3,7 @@
 import fnmatch
 import io
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Literal
 
@@ -10,24 +11,15 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from driftset.batch import MAX_CLOCK_LEAD, item_names
 from driftset.settings.base import Duration, Settings
+from driftset.settings.conditions import Bins, Condition, split_commas
 
 KAFKA_KEY = "@key"
 DEFAULT_ITEMS = ""
 """The path under which rows give their items when no option says where they are."""
 
-_ENCLOSED = re.compile(r"""(?<!\w)(["'`]).*?\1|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}""")
 
-
-def masked(text: str) -> str:
-    """The text with underscores in place of all that is in quotes or brackets."""
-    while (hidden := _ENCLOSED.sub(lambda match: "_" * len(match[0]), text)) != text:
-        text = hidden
-    return text
-
-
-def _split_commas(values: tuple[str, ...]) -> tuple[str, ...]:
-    names = (v[slice(*n.span())].strip() for v in values for n in re.finditer("[^,]+", masked(v)))
-    return tuple(dict.fromkeys(filter(None, names)))
+def _checked_by(parse: Callable[[str], object]) -> AfterValidator:
+    return AfterValidator(lambda texts: tuple(filter(parse, texts)))
 
 
 def _check_delimiter(value: str) -> str:
@@ -53,7 +45,8 @@ def _check_url(url: str) -> str:
     return url
 
 
-Names = AfterValidator(_split_commas)
+Names = AfterValidator(lambda texts: split_commas(*texts))
+Conditions = _checked_by(Condition.parse)
 TimeFormat = Literal["auto", "day-first", "month-first", "s", "ms", "spreadsheet"]
 
 
@@ -70,6 +63,18 @@ class InputSettings(Settings):
 
     each: str | None = Field(None, title="PATH", min_length=1)
     """For records that hold many events: the path to them. Each is then taken as a record."""
+
+    where: Annotated[tuple[str, ...], Conditions] = Field((), title="CONDITION")
+    """Take only the records that meet every one, such as 'status>=500' or 'url!=/health*'."""
+
+    target: Annotated[tuple[str, ...], Conditions] = Field((), title="CONDITION")
+    """The baskets to explain: those that meet any one, such as level=error,fatal."""
+
+    bin: Annotated[tuple[str, ...], _checked_by(Bins.parse)] = Field((), title="FIELD=A,B")
+    """Turn a field's numbers into the items FIELD<A, FIELD=A..B and FIELD>=B."""
+
+    mask: Annotated[tuple[str, ...], Names] = Field((), title="FIELD")
+    """Replace the ids in a field's URLs or messages (numbers, UUIDs, long hex) with *."""
 
     stream: str | None = Field(None, title="PATH", min_length=1)
     """Keep a window for each value of this field or column; @key is the Kafka key."""
@@ -101,19 +106,49 @@ class InputSettings(Settings):
     """The certificates to trust for the registry, if not the public ones."""
 
     @property
-    def item_paths(self) -> list[str]:
+    def filters(self) -> list[Condition]:
+        return list(map(Condition.parse, self.where))
+
+    @property
+    def targets(self) -> list[Condition]:
+        return list(map(Condition.parse, self.target))
+
+    @property
+    def bins(self) -> list[Bins]:
+        return list(map(Bins.parse, self.bin))
+
+    @property
+    def _listed(self) -> list[str]:
         return [*filter(None, [self.items]), *self.fields] or [DEFAULT_ITEMS]
+
+    @property
+    def item_paths(self) -> list[str]:
+        """--items first, if it applies. A field to bin or mask need not be listed in --fields."""
+        listed = self._listed
+        more = map(self.item_path, [*(bins.field for bins in self.bins), *self.mask])
+        return [*listed, *(path for path in dict.fromkeys(more) if path not in listed)]
+
+    def item_path(self, field: str) -> str:
+        """A field as --items or --fields spells it."""
+        listed = self._listed
+        same = (path for path in listed if (path or "items").casefold() == field.casefold())
+        return field if field in listed else next(same, field)
+
+    @property
+    def condition_paths(self) -> list[str]:
+        return [condition.path for condition in (*self.filters, *self.targets)]
 
     @property
     def time_paths(self) -> list[str]:
         """A comma before a space is part of a column's name."""
         time = self.time or ""
-        return [time] if ", " in time else list(_split_commas((time,)))
+        return [time] if ", " in time else list(split_commas(time))
 
     @property
     def paths(self) -> list[str]:
         """All that is read of a row."""
-        return [*self.item_paths, *filter(None, [self.stream]), *self.time_paths]
+        stream = filter(None, [self.stream])
+        return [*self.item_paths, *stream, *self.time_paths, *self.condition_paths]
 
     def excludes(self, item: str) -> bool:
         """A table's 0.0 is left out with 0, as in JSON."""

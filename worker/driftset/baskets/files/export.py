@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
 import orjson
 
 from driftset.baskets.builder import BasketBuilder
@@ -35,13 +36,16 @@ def file_records(
 
 
 def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
-    """`{"items": [...]}`, with `time` if there are times, and `stream` and a key if `keyed`."""
+    """`{"items": [...]}`, with any `time` and `target`, and with `stream` and a key if `keyed`."""
     values: list[dict[str, Any]] = [{"items": basket} for basket in decoded.baskets]
     keys: list[bytes | None] = [None] * len(values)
     if decoded.baskets.times is not None:
         moments = decoded.baskets.times.astype("datetime64[ms]").astype(str).tolist()
         for value, moment in zip(values, moments, strict=True):
             value["time"] = moment + "Z"
+    if decoded.baskets.targets is not None:
+        for value, target in zip(values, decoded.baskets.targets.tolist(), strict=True):
+            value["target"] = target
     if keyed:
         for row, code in enumerate(decoded.stream_codes.tolist()):
             values[row]["stream"] = decoded.streams[code]
@@ -50,13 +54,14 @@ def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
 
 
 def _json_records(file: File, settings: InputSettings) -> Iterator[list[Record]]:
-    """With --each, a record's events may be of several streams, so it gets no key."""
+    """Those that meet --where. With --each a record goes whole and without a key."""
     keyed = settings.stream not in (None, KAFKA_KEY) and not settings.each
-    source = settings.model_copy(update={"each": None})
+    where = () if settings.each else tuple(text for text in settings.where if KAFKA_KEY not in text)
+    source = settings.model_copy(update={"each": None, "where": where, "target": ()})
     parser, builder = RecordParser(source), BasketBuilder(source, timed=False)
     for values, lines in file.json_lines():
-        rows = parser.parse(values)
+        rows, kept = builder.select(parser.parse(values))
         streams = builder.streams(rows) if keyed else None
-        refuse_first(rows.rejected, lines)
-        keys = [None] * len(values) if streams is None else [name.encode() for [name] in streams]
-        yield list(zip(keys, values, strict=True))
+        refuse_first(rows.rejected, np.array(lines)[kept])
+        keys = [None] * rows.size if streams is None else [name.encode() for [name] in streams]
+        yield list(zip(keys, map(values.__getitem__, kept.tolist()), strict=True))

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.arrays import Flags, Int32s, Int64s, offsets_of
 from driftset.baskets.builder import BasketBuilder
 from driftset.baskets.columns import Rejected, Rows, labels, one_each, reject_holders
 from driftset.baskets.decoded import Decoded
@@ -60,10 +60,13 @@ class _Table:
         self._keys = {name: _Column() for name in key_columns}
         self._items, self._streams, self._times = _Column(), _Column(), _Column()
         self._lengths: list[Int32s] = []
+        self._targets: list[Flags] = []
         self.lines: list[Int32s] = []
 
     def add(self, chunk: Chunk) -> None:
-        rows, builder = chunk.rows, self._builder
+        builder = self._builder
+        rows, kept = builder.select(chunk.rows)
+        lines = _as_array(chunk)[kept]
         for name, key in self._keys.items():
             key.add(_key(rows, name))
         self._items.add(items := builder.items(rows))
@@ -71,9 +74,11 @@ class _Table:
             self._streams.add(builder.streams(rows, required=False))
         if builder.settings.time:
             self._times.add(builder.time_texts(rows, required=False))
-        refuse_first(rows.rejected, chunk.lines)
+        refuse_first(rows.rejected, lines)
         self._lengths.append(items.lengths.astype(np.int32))
-        self.lines.append(_as_array(chunk))
+        self.lines.append(lines)
+        if items.targets is not None:
+            self._targets.append(items.targets)
 
     def baskets(self) -> tuple[Batch, Batch | None, Int64s]:
         """The baskets in the order of their first rows, with their streams and first lines."""
@@ -85,11 +90,14 @@ class _Table:
         owners, firsts = _number_baskets(keys)
         times = _earliest(self._times, owners, lines, self._builder) if settings.time else None
         streams = one_each([*self._streams.names], keys[-1][firsts]) if settings.stream else None
+        targets = None
+        if self._targets:  # a basket meets the target if any of its rows does
+            targets = np.bincount(owners[np.concatenate(self._targets)], minlength=len(firsts)) > 0
         owners = owners.repeat(np.concatenate(self._lengths))
         offsets = offsets_of(np.bincount(owners, minlength=len(firsts)))
         codes = self._items.take_codes()[owners.argsort(kind="stable")]
         return (
-            Batch([*self._items.names], codes, offsets, times),
+            Batch([*self._items.names], codes, offsets, times, targets),
             streams,
             lines[firsts].astype(int),
         )

@@ -77,7 +77,7 @@ def _of_baskets(chunk: Chunk, file: File) -> Chunk:
     source, is_table = file.source, not file.is_json and file.settings.format != "one-hot"
     if source.split and source.fields and not source.items:
         raise InputError("--split is for the column that --items names, not for --fields")
-    if any(source.paths) and not (source.split or source.fields):
+    if any(source.paths) and not (source.split or source.fields or source.item_paths[1:]):
         values = chunk.rows.column(source.item_paths[0])
         sample = values[:100] if isinstance(values, list) else []
         if is_table or 4 * sum(type(value) is str and "," in value for value in sample) > len(
@@ -109,7 +109,7 @@ def _admit_streams(decoded: Decoded, lines: LineNumbers, known: set[str], max_st
     if len(known) + len(set(decoded.streams) - known) <= max_streams:
         known.update(decoded.streams)
         return
-    for code, line in zip(decoded.stream_codes, lines, strict=True):
+    for code, row in zip(decoded.stream_codes, decoded.rows, strict=True):
         known.add(decoded.streams[code])
         if len(known) > max_streams:
-            raise LineError(int(line), too_many_streams(decoded.streams[code], max_streams))
+            raise LineError(int(lines[row]), too_many_streams(decoded.streams[code], max_streams))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -74,13 +74,16 @@ class RecordParser:
         rejected: Rejected,
         origins: Int64s | None = None,
     ) -> Rows:
+        item_paths = (self._settings.items, "items" if not self._settings.fields else None)
+
+        @cache
         def column(path: str) -> Column:
             if path == KAFKA_KEY:
-                return self._key_names(keys, rejected)
+                return list(map(cache(self._key_name), keys))
             if path == DEFAULT_ITEMS:
                 return _default_items(parsed, (list, str) if self._settings.split else (list,))
             found = self._paths[path].select(parsed)
-            if path == self._settings.items and set(map(type, found)) != {list}:
+            if path in item_paths and set(map(type, found)) != {list}:
                 return [ABSENT if value is None else opened(value) for value in found]
             return found
 
@@ -112,25 +115,16 @@ class RecordParser:
         except ValueError as error:
             raise InputError(f"not JSON: {error!s:.100}") from None
 
-    def _key_names(self, keys: Sequence[bytes | None], rejected: Rejected) -> Column:
-        names = {key: self._key_name(key) for key in set(keys)}
-        if None in names.values():
-            for row, key in enumerate(keys):
-                if names[key] is None:
-                    reason = "is not text" if key else "is missing"
-                    rejected.setdefault(row, f"the record's key {reason}, and {KAFKA_KEY} needs it")
-        return list(map(names.__getitem__, keys))
-
     def _key_name(self, key: bytes | None) -> Any:
         if not key:
-            return None
+            return InputError(f"the record's key is missing, and {KAFKA_KEY} needs it")
         try:
             if self._registry and is_framed(key):
                 name = self._registry.deserialize(key)
                 return next(iter(name.values())) if type(name) is dict and len(name) == 1 else name
             return key.decode()
         except ValueError:
-            return None
+            return InputError(f"the record's key is not text, and {KAFKA_KEY} needs it")
 
 
 def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[bytes]:

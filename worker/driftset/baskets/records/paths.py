@@ -16,7 +16,7 @@ import msgspec
 
 from driftset.baskets.columns import ABSENT, ROW_ERRORS, Column, recovering
 from driftset.baskets.limits import nests_too_deeply
-from driftset.baskets.records.filters import Filter, Node
+from driftset.baskets.records.filters import OPERATORS, Filter, Node
 from driftset.errors import SettingsError
 
 Route = tuple[str, ...]
@@ -42,21 +42,30 @@ class Path:
         except (ValueError, RecursionError) as error:
             reason = str(error).splitlines()[0].rstrip(":")
             raise SettingsError(f"{text!r} is not a JMESPath: {reason}") from None
-        steps = _steps(self._expression.parsed)
+        self.tree: Node = self._expression.parsed
+        formula = Filter(self.tree) if self.tree["type"] in OPERATORS else None
+        self._formula = formula if formula and formula.reads_only_fields else None
+        steps = _steps(self.tree)
         self._simple, self._filtered = steps <= _SIMPLE, _FILTER in steps
 
     def routes(self, onward: list[Route] = WHOLE) -> list[Route]:
         """The parts of a record that are read, if `onward` is read of what the path selects."""
-        routes = _routes(self._expression.parsed, onward) if self._simple else WHOLE
+        if self._formula:
+            return _routes(self.tree, WHOLE)
+        routes = _routes(self.tree, onward) if self._simple else WHOLE
         return routes + [(self._name, *route) for route in onward if self._name]
 
     def select(self, records: Column) -> Column:
         """The value in each record, or ABSENT."""
+        if self._formula:
+            return self._formula.results(
+                [_select(o, records, False) for o in self._formula.operands]
+            )
         if not self._simple:
             found = recovering(map(self._expression.search, map(opened, records)), lambda *_: None)
             return [ABSENT if value is None else value for value in found]
         try:
-            values = _select(self._expression.parsed, records, self._filtered)
+            values = _select(self.tree, records, self._filtered)
         except ROW_ERRORS:  # a condition met a value of the wrong type
             half = len(records) // 2
             return self.select(records[:half]) + self.select(records[half:]) if half else [ABSENT]
@@ -72,6 +81,15 @@ class Path:
         except ROW_ERRORS as error:
             return f"{self._expression.expression!r} fails ({error!s:.150})"
         return ""
+
+
+def share_a_field(first: str, second: str) -> bool:
+    """Whether two paths read the same field, or one reads a part of the other's."""
+    try:
+        ours, theirs = (_routes(Path(text).tree, WHOLE) for text in (first, second))
+    except SettingsError:  # a column's name
+        return False
+    return any(a and b and a[: len(b)] == b[: len(a)] for a in ours for b in theirs)
 
 
 def _steps(node: Node) -> set[str]:
@@ -90,6 +108,10 @@ def _routes(node: Node, onward: list[Route]) -> list[Route]:
         arrays, selected, condition = node["children"]
         tested = (_routes(operand, WHOLE) for operand in Filter(condition).operands)
         return _routes(arrays, [*_routes(selected, onward), *chain.from_iterable(tested)])
+    if node["type"] in ("index", "slice"):
+        return onward
+    if node["type"] not in _SIMPLE | {"index_expression", "pipe"}:
+        return [route for child in node["children"] for route in _routes(child, WHOLE)]
     for child in reversed(node["children"]):
         onward = _routes(child, onward)
     return onward
