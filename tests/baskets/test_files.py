@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets.files import grouping, tables, text
+from driftset.baskets.files import delimited, grouping, tables, text
 from driftset.baskets.files.export import file_records
 from driftset.baskets.files.read import read_file
 from driftset.baskets.records.decoder import RecordDecoder
@@ -456,6 +456,20 @@ def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, field
         patch.setattr(tables, "regular_columns", lambda *_: None)
         expected = outcome()
     assert outcome() == expected
+
+
+@given(
+    st.lists(st.text("ab é,\t\xa0", max_size=5), max_size=6),
+    st.sampled_from([{"format": "words"}, {"delimiter": ","}]),
+)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], deadline=None)
+def test_plain_lines_are_read_as_any_others(baskets, monkeypatch, rows, options):
+    content = "a\n" * 200 + "\n".join(rows)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 400)
+    monkeypatch.setattr(delimited, "_MANY_LINES", 1)
+    cells = (row.split(options.get("delimiter")) for row in rows)
+    expected = [{cell.strip().replace("\xa0", " ") for cell in row} - {""} for row in cells]
+    assert baskets(content, header=False, **options)[200:] == list(filter(None, expected))
 
 
 fragments = st.sampled_from(

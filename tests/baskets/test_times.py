@@ -1,11 +1,11 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from dateutil import parser
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets.times import format_time, parse_time
+from driftset.baskets.times import format_time, parse_by_hour, parse_time
 from driftset.errors import InputError
 
 MOMENT = int(datetime(2026, 3, 14, 15, 20, tzinfo=UTC).timestamp()) * 1_000
@@ -108,3 +108,27 @@ def test_clock_readings_are_read_as_dateutil_reads_them(clock, seconds, half, zo
             parse_time(text, "auto")
     else:
         assert parse_time(text, "auto") == int(moment.timestamp() * 1_000)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "%Y-%m-%dT%H:%M:%S.%f-03:30",
+        "%Y-%m-%d %H:%M:%S",
+        "%-m/%-d/%Y %-I:%M:%S %p",
+        "%d/%b/%Y:%H:%M:%S +0000",
+        "%a %b %d %H:%M:%S %Y",
+    ],
+)
+def test_many_times_are_read_as_each_is_alone(pattern):
+    start = datetime(1969, 12, 31, 8)
+    texts = [f"{start + timedelta(seconds=97.0371 * n):{pattern}}" for n in range(1_000)]
+    expected = [parse_time(text, "month-first") for text in texts]
+    assert parse_by_hour(texts, "month-first").tolist() == expected
+    for odd in (
+        "2026-03-14T10:00:00+01:02:03",
+        "14/Mar/2026:15:20",
+        texts[0].replace(":00", ":61"),
+    ):
+        assert parse_by_hour([*texts, odd], "month-first") is None
+    assert parse_by_hour(["14/Mar/2026:15:20"] * 200, "auto") is None

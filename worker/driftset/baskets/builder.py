@@ -82,6 +82,8 @@ class BasketBuilder:
         return one_each(*distinct_values(texts))
 
     def times(self, texts: Batch, rejected: Rejected) -> Int64s:
+        if (distinct := clock.parse_by_hour(texts.names, self.time_format)) is not None:
+            return distinct[texts.codes]
         faults: dict[int, str] = {}
 
         def refuse(code: int, error: Exception) -> int:

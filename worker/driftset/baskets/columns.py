@@ -139,7 +139,8 @@ def _names(values: Sequence[Any]) -> tuple[list[str], dict[int, str]]:
         return ""
 
     with suppress(ValueError):
-        names = item_names(values)
+        whole_numbers = all(type(value) is int for value in values)
+        names = list(map(str, values)) if whole_numbers else item_names(values)
         if max(map(len, names), default=0) <= MAX_ITEM_CHARS and "".join([*names, " "]).encode():
             return names, faults
     return recovering(map(_name, values), refuse), faults

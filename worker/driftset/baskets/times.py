@@ -1,12 +1,17 @@
 """From the times that people and programs write to epoch milliseconds."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
+from itertools import repeat
 
-from driftset.batch import EPOCH, MILLISECOND
+import numpy as np
+
+from driftset.arrays import Int64s
+from driftset.batch import EPOCH, MILLISECOND, distinct_values
 from driftset.errors import InputError
 from driftset.settings.input import TimeFormat
 
@@ -24,6 +29,10 @@ _COMMON_CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,6}))?)?(?: ?([AaPp])[Mm])?(?: UTC| GMT)?", re.ASCII
 )
 _MAX_CHARS = 64
+_MANY = 100
+_BELOW_HOUR = re.compile(r":\d\d:\d\d(\.\d{1,9})?(?![:\d])", re.ASCII)
+_DIGIT_MILLISECONDS = np.array([600_000, 60_000, 10_000, 1_000, 100, 10, 1, *[0] * 6])
+_HIGHEST_DIGITS = np.array([5, 9, 5, *[9] * 10])
 
 
 def parse_time(text: str, form: TimeFormat) -> int:
@@ -46,6 +55,43 @@ def parse_time(text: str, form: TimeFormat) -> int:
     if not EARLIEST <= milliseconds <= LATEST:
         raise InputError(f"the time {text!r} is not within the years 1 to 9999")
     return milliseconds
+
+
+def parse_by_hour(texts: Sequence[str], form: TimeFormat) -> Int64s | None:
+    """What `parse_time` gives for each, if all are good and end alike, and many share an hour.
+
+    Only the distinct hours are parsed. Minutes, seconds and fractions are read off their digits.
+    """
+    if len(texts) < _MANY or not (tail := _BELOW_HOUR.search(texts[0])):
+        return None
+    if (width := max(map(len, texts))) > _MAX_CHARS:
+        return None
+    padded = "".join(map(str.rjust, texts, repeat(width))).encode()
+    if len(padded) != width * len(texts):
+        return None
+    matrix = np.frombuffer(padded, np.uint8).reshape(-1, width).copy()
+    start = width - len(texts[0]) + tail.start()
+    places = [start + at for at, mark in enumerate(tail[0]) if mark.isdecimal()]
+    digits, weights = matrix[:, places] - ord("0"), _DIGIT_MILLISECONDS[: len(places)]
+    if (digits > _HIGHEST_DIGITS[: len(places)]).any():
+        return None
+    matrix[:, places] = ord("0")
+    hours, codes = distinct_values(matrix.view(f"V{width}").ravel().tolist())
+    if 3 * len(hours) > len(texts):
+        return None
+
+    def parse_hours(filling: Int64s) -> Int64s:
+        rows = np.frombuffer(b"".join(hours), np.uint8).reshape(-1, width).copy()
+        rows[:, places] = filling + ord("0")
+        return np.array([parse_time(row.tobytes().decode().lstrip(), form) for row in rows])
+
+    with suppress(InputError):
+        highest = _HIGHEST_DIGITS[: len(places)]
+        starts = parse_hours(0 * highest)
+        # The digits might have been those of a zone, or of the hour.
+        if (parse_hours(highest) - starts == highest @ weights).all():
+            return np.asarray(starts[codes] + digits @ weights)
+    return None
 
 
 def format_time(milliseconds: int) -> str:

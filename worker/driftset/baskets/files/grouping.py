@@ -112,7 +112,8 @@ def _as_array(chunk: Chunk) -> Int32s:
 def _key(rows: Rows, name: str) -> Batch:
     key = labels(rows, name, "--basket")
     damage = "is a long number that a spreadsheet has rounded, which would merge baskets"
-    if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, key.names), None):
+    suspects = key.names if "E+" in "".join(key.names) else []
+    if rounded := next(filter(_ROUNDED_NUMBER.fullmatch, suspects), None):
         reject_holders(key, {key.names.index(rounded): f"the id {rounded} {damage}"}, rows.rejected)
     return key
 

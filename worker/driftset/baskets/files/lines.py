@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 from driftset.baskets.columns import Rows
 from driftset.baskets.files.delimited import (
@@ -11,6 +11,7 @@ from driftset.baskets.files.delimited import (
     Cells,
     Row,
     choose_delimiter,
+    plain_rows,
     split_cells,
     take_header,
     unquoted,
@@ -50,6 +51,9 @@ def read_lines(
         if delimiter == WHITESPACE and files.format == "auto" and not files.delimiter:
             _refuse_delimiters(block)
         sampled = len(sample.rows) == SAMPLE_ROWS or sum(map(len, sample.rows)) >= _SAMPLE_CELLS
+        if sampled and not (ignored or source.split) and (plain := plain_rows(block, delimiter)):
+            yield _chunk(plain, block.line_numbers)
+            continue
         cells = split_cells(block, rest, delimiter)
         if ignored:
             cells = Cells(list(map(kept, cells.rows)), cells.lines)
@@ -72,23 +76,9 @@ def _chunk(baskets: list[Row] | Batch, lines: Sequence[int]) -> Chunk:
     return Chunk(Rows(len(lines), lambda _: baskets, lambda _: "the line is blank"), lines)
 
 
-def _are_lists(lines: list[str]) -> bool:
-    """Whether the lines are lists as a program prints them, and not the cells of a CSV file."""
-    starts = {line[:2] for line in lines}
-    if "['" in starts and '"[' not in starts:
-        return True
-    return bool(lines) and all(printed_list(line, ",") is not None for line in lines)
-
-
 def _printed_lists(block: Block, separator: str) -> Chunk:
-    baskets, lines = [], []
-    for number, line in enumerate(block.lines, block.first_line):
-        if (basket := printed_list(line, separator)) is not None:
-            baskets.append(basket)
-            lines.append(number)
-        elif line.strip():
-            raise LineError(number, "not a list like the other lines: for a header, give --header")
-    return _chunk(baskets, lines)
+    baskets = [split_items(line, separator) for line in block.lines if line]
+    return _chunk(baskets, list(compress(block.line_numbers, block.lines)))
 
 
 def _split_only_cell(cells: Cells, separator: str) -> Cells:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
@@ -13,6 +14,7 @@ from driftset.arrays import Int64s
 from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, listed, recovering
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
 from driftset.baskets.records.paths import Path, opened, record_type, select_field
+from driftset.baskets.records.regular import RegularRecords
 from driftset.baskets.registry.client import Registry, is_framed
 from driftset.errors import InputError
 from driftset.settings.input import DEFAULT_ITEMS, KAFKA_KEY, InputSettings
@@ -33,6 +35,13 @@ class RecordParser:
             routes = self._each.routes([()] if DEFAULT_ITEMS in texts else routes)
         self._parse_json = msgspec.json.Decoder(record_type(routes)).decode
         self._registry = Registry(settings, routes) if settings.schema_registry else None
+        self._items = None if settings.fields and not settings.items else settings.item_paths[0]
+        self._regular = None
+        if self._items is not None and not (self._each or self._registry or settings.split):
+            others = [
+                r for text, p in self._paths.items() if text != self._items for r in p.routes()
+            ]
+            self._regular = RegularRecords.at(self._items, others)
 
     def parse(self, values: Sequence[bytes], keys: Sequence[bytes | None] | None = None) -> Rows:
         """A row for each record or, with --each, for each of its events."""
@@ -47,6 +56,10 @@ class RecordParser:
                 rejected.setdefault(record, str(error))
                 return {}
 
+        if self._regular and (regular := self._regular.parse(values)):
+            records, items = regular
+            rows = self._rows(records, keys, parse_whole, rejected)
+            return replace(rows, column=lambda p: items if p == self._items else rows.column(p))
         parse_wanted = self._parse_wanted if self._registry else self._parse_json
         records = recovering(map(parse_wanted, values), parse_whole)
         if not self._each:
@@ -74,8 +87,6 @@ class RecordParser:
         rejected: Rejected,
         origins: Int64s | None = None,
     ) -> Rows:
-        item_paths = (self._settings.items, "items" if not self._settings.fields else None)
-
         @cache
         def column(path: str) -> Column:
             if path == KAFKA_KEY:
@@ -83,7 +94,7 @@ class RecordParser:
             if path == DEFAULT_ITEMS:
                 return _default_items(parsed, (list, str) if self._settings.split else (list,))
             found = self._paths[path].select(parsed)
-            if path in item_paths and set(map(type, found)) != {list}:
+            if path == (self._items or "items") and set(map(type, found)) != {list}:
                 return [ABSENT if value is None else opened(value) for value in found]
             return found
 
