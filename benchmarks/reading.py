@@ -8,6 +8,7 @@ that, and driftset's reading includes it.
 import csv
 import gzip
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
@@ -15,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import jmespath
 import orjson
@@ -25,6 +27,7 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 
 from benchmarks.common import Baskets, arguments, cpu_seconds, print_table, read_baskets
+from driftset.baskets.files import regular, tables
 from driftset.baskets.files.read import read_file
 from driftset.baskets.records.decoder import RecordDecoder
 from driftset.batch import Batch
@@ -89,6 +92,22 @@ def json_cases(baskets: Baskets) -> Iterator[tuple[str, list[bytes], Options, Re
         for n, basket in enumerate(baskets)
     )
     yield "Five `--fields`", events, {"fields": FIELDS}, ("orjson", fields)
+
+    def request(value: bytes) -> list[str]:
+        record = orjson.loads(value)
+        if record["url"].startswith("/health"):
+            return []
+        _, ms = record["status"] >= 500, record["ms"]
+        speed = "ms<100" if ms < 100 else "ms=100..500" if ms < 500 else "ms>=500"
+        return ["url=" + re.sub(r"\d+", "*", record["url"]), speed]
+
+    requests = as_json(
+        {"url": f"/orders/{basket[-1]}", "status": 200 + n % 302, "ms": n % 9_973 / 10}
+        for n, basket in enumerate(baskets)
+    )
+    options = {"fields": ["url,ms"], "mask": ["url"], "bin": ["ms=100,500"]}
+    options |= {"where": ["url!=/health*"], "target": ["status>=500"]}
+    yield "`--where`, `--target`, `--bin` and `--mask`", requests, options, ("orjson", request)
 
 
 def framed_cases(
@@ -157,6 +176,13 @@ def file_rows(baskets: Baskets, path: Path) -> Iterator[list[str]]:
     for name, form in (("ISO", ISO_TIME), ("US", US_TIME)):
         content, peer = table(baskets, form), partial(by_pandas, path, form)
         yield row(f"CSV, an item a row, {name} times", content, by_order, "pandas", peer)
+    content, peer = table(baskets, ISO_TIME), partial(by_pandas, path, ISO_TIME)
+    content = re.sub(rb",(\w+),", rb',"\1",', content)
+    yield row("The same, ISO times, quoted items", content, by_order, "pandas", peer)
+    with patch.object(tables, "regular_columns", regular.plain_columns):
+        yield row("The same without the `arrow` extra", content, by_order, "pandas", peer)
+    content = pd.read_csv(path, dtype={"sku": object}, parse_dates=["at"]).to_parquet()
+    yield row("Parquet", content, by_order, "pandas", lambda: grouped(pd.read_parquet(path)))
 
 
 def table(baskets: Baskets, time_format: str) -> bytes:
@@ -168,6 +194,10 @@ def table(baskets: Baskets, time_format: str) -> bytes:
 def by_pandas(path: Path, time_format: str) -> Any:
     rows = pd.read_csv(path, dtype={"sku": object})
     rows["at"] = pd.to_datetime(rows["at"], format=time_format)
+    return grouped(rows)
+
+
+def grouped(rows: pd.DataFrame) -> Any:
     orders = rows.groupby("order", sort=False).agg(items=("sku", list), at=("at", "min"))
     return orders.sort_values("at", kind="stable")["items"].tolist()
 

@@ -251,5 +251,5 @@ def test_lines_that_are_almost_lists_give_no_scraps_as_items(baskets):
 
 
 def test_a_list_that_numpy_has_shortened_is_refused(baskets):
-    with pytest.raises(InputError, match="cut the list short"):
+    with pytest.raises(InputError, match=r"short .*'\.\.\.'"):
         baskets("id,cart\n1,[1 2 ... 8 9]\n", **CART)

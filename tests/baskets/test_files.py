@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import sys
 import tracemalloc
 
 import pandas as pd
@@ -18,6 +19,7 @@ from driftset.settings.input import FileSettings, InputSettings
 from tests.baskets.entries import entries
 
 seeded = settings(
+    deadline=None,
     max_examples=300,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
@@ -443,8 +445,9 @@ def test_what_a_csv_writer_wrote_is_read_back_in_blocks_of_any_size(
         max_size=4,
     ),
     st.sampled_from(["a", "b", "a,b"]),
+    st.booleans(),
 )
-def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, fields):
+def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, fields, has_pyarrow):
     def outcome():
         try:
             return baskets("a,b\n" + "\n".join(map(",".join, rows)), fields=[fields])
@@ -455,7 +458,11 @@ def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, field
     with monkeypatch.context() as patch:
         patch.setattr(tables, "regular_columns", lambda *_: None)
         expected = outcome()
-    assert outcome() == expected
+    with monkeypatch.context() as patch:
+        patch.setattr(delimited, "_MANY_LINES", 1)
+        if not has_pyarrow:
+            patch.setitem(sys.modules, "pyarrow", None)
+        assert outcome() == expected
 
 
 @given(

@@ -349,20 +349,24 @@ def test_a_filter_tells_true_from_1_and_fails_only_the_record_that_it_cannot_jud
             {"items": "a[*].b"},
             {"items": "sort(a)"},
             {"items": "a", "stream": "b"},
+            {"items": "a", "split": ",", "where": ["b!=a"], "target": ["a=a"]},
+            {"fields": ["a"], "bin": ["b=1"], "mask": ["a"], "where": ["a || b"]},
+            {"each": "a", "fields": ["a,b"], "where": ["b<1"], "target": ["b"]},
             {"fields": ["a,b.a"], "time": "b", "timed": True},
         ]
     ),
 )
 def test_any_record_gives_the_same_in_a_batch_as_alone(records, options):
-    def outcomes(decoded):
-        found = dict(decoded.rejected)
-        times = decoded.baskets.times
+    def outcomes(decoded, count):
+        found = [[] for _ in range(count)]
+        times, targets = decoded.baskets.times, decoded.baskets.targets
         for at, (row, basket) in enumerate(zip(decoded.rows, sets(decoded), strict=True)):
-            assert row not in found
             stream = decoded.streams[decoded.stream_codes[at]]
-            found[row] = (basket, stream, None if times is None else times[at])
-        return [found[row] for row in range(len(found))]
+            found[row].append((basket, stream, *(c is None or c[at] for c in (times, targets))))
+        for row, why in [*decoded.rejected, *((row, "left out") for row in decoded.left_out)]:
+            found[row].append(why)
+        assert "each" in options or set(map(len, found)) <= {1}
+        return found
 
-    alone = [outcome for record in records for outcome in outcomes(decode([record], **options))]
-    assert len(alone) == len(records)
-    assert outcomes(decode(records, **options)) == alone
+    alone = [outcomes(decode([record], **options), 1)[0] for record in records]
+    assert outcomes(decode(records, **options), len(records)) == alone

@@ -17,8 +17,8 @@ from driftset.errors import InputError
 from driftset.settings.conditions import Condition
 
 _COMPARE = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
-_HAS_COMMA = re.compile(r"\s*[-+]?[\d. ]+,[\d.,]+\s*")
-_WHOLE_NUMBER = re.compile(r"-?\d+\.0+")
+_HAS_COMMA = re.compile(r"[-+]?[\d. ]+,[\d.,]+")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(\.0+)?")
 
 
 def meet_all(conditions: Iterable[Condition], rows: Rows) -> Flags:
@@ -44,23 +44,26 @@ def meet(condition: Condition, rows: Rows) -> Flags:
 
 def equal(condition: Condition, values: Sequence[Any]) -> Flags:
     """Whether each value is one that the condition lists. A missing one is equal to ""."""
-    wanted = item_names(condition.values)
-    globs = [] if condition.operator == "==" else list(map(fnmatch.translate, wanted))
-    matches = re.compile("|".join(globs) or "(?!)").match
-    plain = set(map(_as_in_json, wanted))
+    patterns = (_pattern(text, condition.operator) for text in item_names(condition.values))
+    matches = re.compile("|".join(patterns), re.DOTALL).fullmatch
 
     def nameless(code: int, _: Exception) -> str:
         return "" if isinstance(values[code], InputError | float) else "{}"
 
-    names = recovering(map(item_name, values), nameless)
-    return np.array([_as_in_json(n) in plain or bool(n and matches(n)) for n in names], np.bool_)
+    try:
+        names = item_names(values)
+    except InputError:
+        names = recovering(map(item_name, values), nameless)
+    return np.fromiter(map(bool, map(matches, names)), np.bool_, len(names))
 
 
-def _as_in_json(name: str) -> str:
+def _pattern(text: str, operator: str) -> str:
     """Tables write 500.0 and TRUE for what JSON gives as 500 and true."""
-    if "." in name and _WHOLE_NUMBER.fullmatch(name):
-        return name.partition(".")[0]
-    return name.lower() if name in ("True", "TRUE", "False", "FALSE") else name
+    if number := _WHOLE_NUMBER.fullmatch(text):
+        return rf"{number[1]}(?:\.0+)?"
+    if text.lower() in ("true", "false"):
+        return f"(?i:{text})"
+    return re.escape(text) if operator == "==" or not text else f"(?=.){fnmatch.translate(text)}"
 
 
 def numbers(column: Batch, rejected: Rejected) -> NDArray[np.float64]:
@@ -69,7 +72,7 @@ def numbers(column: Batch, rejected: Rejected) -> NDArray[np.float64]:
     faults = {}
 
     def no_number(code: int, _: Exception) -> float:
-        if isinstance(value := values[code], str) and _HAS_COMMA.fullmatch(value):
+        if isinstance(value := values[code], str) and _HAS_COMMA.fullmatch(value.strip()):
             faults[code] = f"the number {value:.40} has two readings: write it without a comma"
         return math.nan
 

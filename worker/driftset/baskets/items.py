@@ -15,9 +15,11 @@ from driftset.settings.conditions import Bins
 from driftset.settings.input import InputSettings
 
 _ID = re.compile(
-    r"""(?<![^\W_])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}  # a UUID
-    | (?=[a-f]*\d)[\da-f]{7,} | 0x[\da-f]+)(?![^\W_])           # hex
-    | (?<![^\W_])(?<!\d\.)\d+(?:\.\d+)* | \d{4,}                # 17 and A1234, but not v2.1""",
+    r"""(?=[\da-f])(?: (?<![^\W_])
+        (?: [\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}          # a UUID
+          | (?:(?=[a-f]*\d)[\da-f]{7,}|0x[\da-f]+)(?![^\W_])  # hex
+          | (?<!\d\.)\d+(?:\.\d+)* )                          # 17 and 3.5ms, but not v2.1
+        | \d{4,} )                                            # ORD1234, but not sha256""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NO_ITEMS = (

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, compress
+from itertools import chain
 
 from driftset.baskets.columns import Rows
 from driftset.baskets.files.delimited import (
@@ -76,9 +76,23 @@ def _chunk(baskets: list[Row] | Batch, lines: Sequence[int]) -> Chunk:
     return Chunk(Rows(len(lines), lambda _: baskets, lambda _: "the line is blank"), lines)
 
 
+def _are_lists(lines: list[str]) -> bool:
+    """Whether the lines are lists as a program prints them, and not the cells of a CSV file."""
+    starts = {line[:2] for line in lines}
+    if "['" in starts and '"[' not in starts:
+        return True
+    return bool(lines) and all(printed_list(line, ",") is not None for line in lines)
+
+
 def _printed_lists(block: Block, separator: str) -> Chunk:
-    baskets = [split_items(line, separator) for line in block.lines if line]
-    return _chunk(baskets, list(compress(block.line_numbers, block.lines)))
+    baskets, lines = [], []
+    for number, line in enumerate(block.lines, block.first_line):
+        if (basket := printed_list(line, separator)) is not None:
+            baskets.append(basket)
+            lines.append(number)
+        elif line.strip():
+            raise LineError(number, "not a list like the other lines: for a header, give --header")
+    return _chunk(baskets, lines)
 
 
 def _split_only_cell(cells: Cells, separator: str) -> Cells:

@@ -6,10 +6,10 @@ from itertools import chain
 from operator import itemgetter
 
 from driftset.baskets.columns import Rejected, Rows, listed, one_each
-from driftset.baskets.files.arrow import regular_columns
 from driftset.baskets.files.delimited import Cells, Row, csv_reader, split_cells
 from driftset.baskets.files.header import find_header, ignored_places, place_of
 from driftset.baskets.files.one_hot import flagged_items, is_index
+from driftset.baskets.files.regular import regular_columns
 from driftset.baskets.files.text import Block, Chunk, LineError
 from driftset.batch import Batch, distinct_values
 from driftset.errors import InputError

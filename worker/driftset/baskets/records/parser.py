@@ -1,6 +1,7 @@
 """From the bytes of Kafka records or JSON lines to rows, with a column for each path."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -18,6 +19,8 @@ from driftset.baskets.records.regular import RegularRecords
 from driftset.baskets.registry.client import Registry, is_framed
 from driftset.errors import InputError
 from driftset.settings.input import DEFAULT_ITEMS, KAFKA_KEY, InputSettings
+
+_MOST_DESCRIBED = 10
 
 
 class RecordParser:
@@ -98,7 +101,13 @@ class RecordParser:
                 return [ABSENT if value is None else opened(value) for value in found]
             return found
 
+        described = Counter[int]()
+
         def describe(row: int) -> str:
+            if origins is not None:  # a record's letter has one reason, however many events are bad
+                described[origin := int(origins[row])] += 1
+                if described[origin] > _MOST_DESCRIBED:
+                    return "other events are bad too"
             record = opened(whole(row))
             failures = (path.failure(record) for path in self._paths.values())
             return "; ".join([*filter(None, failures), _describe(record)])

@@ -7,7 +7,7 @@ the parsers which fields they may skip. Any other path goes through JMESPath's i
 import json
 import re
 from contextlib import suppress
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, chain, compress, pairwise, repeat
 from operator import attrgetter
 from typing import Any
 
@@ -121,8 +121,10 @@ def select_field(name: str, values: Column) -> Column:
     """A field of each value, which is a dict, or a struct of a `record_type`."""
     attribute = _attribute(name)
     try:
+        if values and type(values[0]) is dict:
+            return list(map(dict.get, values, repeat(name), repeat(ABSENT)))
         return list(map(attrgetter(attribute), values))
-    except AttributeError:
+    except (AttributeError, TypeError):
         return [
             value.get(name, ABSENT) if type(value) is dict else getattr(value, attribute, ABSENT)
             for value in map(opened, values)

@@ -1,11 +1,11 @@
-"""pyarrow's CSV reader, where it is installed. It makes no Python string for a repeated cell."""
+"""The quick way to a table's columns, which makes no Python string for a repeated cell."""
 
 import re
 
 import numpy as np
 
 from driftset.baskets.columns import one_each
-from driftset.baskets.files.delimited import WHITESPACE
+from driftset.baskets.files.delimited import WHITESPACE, plain_rows
 from driftset.baskets.files.text import Block
 from driftset.batch import Batch
 
@@ -14,12 +14,16 @@ def regular_columns(
     block: Block, delimiter: str, width: int, places: list[int]
 ) -> dict[int, Batch] | None:
     """The columns at these places, if each line is a row of `width` cells with tidy quotes."""
+    if delimiter == WHITESPACE:
+        return None
+    if '"' not in block.text and width <= 2 * len(places):
+        return plain_columns(block, delimiter, width, places)  # as quick, and needs no import
     try:
         import pyarrow as pa
         from pyarrow import csv
     except ImportError:
-        return None
-    if delimiter == WHITESPACE or not _tidily_quoted(block.text, delimiter):
+        return plain_columns(block, delimiter, width, places)
+    if not _tidily_quoted(block.text, delimiter):
         return None
     data, names = block.text.encode(), list(map(str, range(width)))
     types = {names[place]: pa.dictionary(pa.int32(), pa.string()) for place in places}
@@ -40,6 +44,15 @@ def regular_columns(
         )
         for place, column in zip(places, table.columns, strict=True)
     }
+
+
+def plain_columns(
+    block: Block, delimiter: str, width: int, places: list[int]
+) -> dict[int, Batch] | None:
+    """For blocks without quotes. Unlike pyarrow, it numbers the cells of every column."""
+    if not (rows := plain_rows(block, delimiter)) or (rows.lengths != width).any():
+        return None
+    return {place: one_each(rows.names, rows.codes[place::width]).compact() for place in places}
 
 
 def _tidily_quoted(text: str, delimiter: str) -> bool:
