@@ -70,6 +70,17 @@ def test_the_events_of_one_record_count_once_though_they_fill_several_packs(app)
     assert b"event 501 of 502" in dict(letter.headers())["driftset.errors.message"]
 
 
+def test_where_leaves_records_out_and_cannot_change_on_stored_state(app):
+    log = [{"url": f"/pay/{n}", "status": 200 + 300 * (n % 2)} for n in range(6)]
+    app.broker.produce(app.topic, [{"url": "/health"}, *log, {"url": "/healthz"}])
+    options = {"fields": "url,status", "mask": "url", "target": "status>=500", "min_count": 1}
+    worker = app.start(where="url!=/health*", **options)
+    assert counts_in(app.snapshot(6)) == {("url=/pay/*",): 6}
+    worker.wait_until(lambda: worker.metric("driftset_filtered_records_total") == 2, "it counts")
+    assert worker.metric("driftset_dead_letters_total") == 0
+    assert "--where was" in app.refusal(where="url!=/ping", **options)
+
+
 def test_bad_records_become_dead_letters_and_the_stream_goes_on(app):
     bad = [
         b"\xff not JSON",

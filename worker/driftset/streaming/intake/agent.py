@@ -111,8 +111,10 @@ class IntakeAgent:
             self._close(commit=False)
             return
 
+        metrics.FILTERED_RECORDS.inc(len(decoded.left_out))
         self._took_baskets |= len(decoded.baskets) > 0
-        alone = not len(decoded.baskets) and (len(values) >= LONG_RUN or not self._took_baskets)
+        none_good = not (len(decoded.baskets) or len(decoded.left_out))
+        alone = none_good and (len(values) >= LONG_RUN or not self._took_baskets)
         letters = (Letter.of(records.messages[row], reason) for row, reason in decoded.rejected)
         self._dead_letters.send(letters, alone=alone)
         self._packer.send(records, decoded)

@@ -17,7 +17,10 @@ from driftset.streaming.topics.offsets import NO_ID, PartitionLookup, Source
 from driftset.streaming.topics.scan import scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
-BASKET_OPTIONS = ("items", "fields", "stream", "time", "exclude", "split", "each")
+BASKET_OPTIONS = (
+    *("items", "fields", "stream", "time", "exclude", "split", "each"),
+    *("where", "target", "bin", "mask"),
+)
 FORMAT_KEY = f"origin/format-{codec.FORMAT}"
 """Every release decodes the keys that start with `origin`, and stops at a newer format."""
 
