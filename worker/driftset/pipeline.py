@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from driftset.arrays import Flags, Int64s
 from driftset.batch import MILLISECOND, Batch, State
 from driftset.batch.coercion import Baskets, Time
 from driftset.clocks.gate import Gate, Pause, Step
@@ -150,6 +151,25 @@ class Pipeline:
         return self.miner.rewind(milliseconds)
 
     @locked
+    def amend(self, serials: Int64s, batch: Batch) -> Flags:
+        """See `Miner.amend`. The drift detector sees only the first version of a basket."""
+        held = self.miner.amend(serials, batch)
+        TREES.charge(self.miner)
+        return held
+
+    @locked
+    def withdraw(self, serials: Int64s) -> Flags:
+        held = self.miner.withdraw(serials)
+        TREES.charge(self.miner)
+        return held
+
+    def holds(self, serials: Int64s) -> Flags:
+        return self.miner.holds(serials)
+
+    def read(self, serials: Int64s) -> Batch:
+        return self.miner.read(serials)
+
+    @locked
     def snapshot(self, *, decide: bool = True) -> Snapshot:
         """Unless `decide` is false, baskets that wait after a jump in time are judged first."""
         if decide:
@@ -227,5 +247,7 @@ def compile_kernels() -> None:
         for _ in range(3):
             miner.add_many(baskets[:20])
             miner.itemsets()
+        miner.amend(np.array([1]), Batch.of([["e"]]))
+        miner.withdraw(np.array([2]))
         miner.age(0)
         miner.rewind(0)

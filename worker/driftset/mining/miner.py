@@ -11,8 +11,10 @@ from driftset.mining.diu.listing import Listing, least_count_within, named
 from driftset.mining.diu.maintenance import Maintainer
 from driftset.mining.rules import derive_rules
 from driftset.mining.window.covering import count_covering
-from driftset.mining.window.sliding import SlidingWindow, locked
-from driftset.mining.window.slots import NO_TIME, item_counts
+from driftset.mining.window.places import NO_TIME
+from driftset.mining.window.sliding import locked
+from driftset.mining.window.slots import item_counts
+from driftset.mining.window.values import ValueWindow
 from driftset.mining.window.vocabulary import NO_ITEM
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
@@ -21,7 +23,7 @@ from driftset.settings.mining import MiningSettings
 Share = float | Decimal | str
 
 
-class Miner(SlidingWindow):
+class Miner(ValueWindow):
     """A sliding window of baskets, and the DIU tree of its closed itemsets.
 
     The keywords are the options: `window`, `min_support`, `min_count`, `max_itemsets` and so on.
@@ -50,7 +52,8 @@ class Miner(SlidingWindow):
         """`len(self.itemsets())`, without listing them."""
         with self._lock:
             tree, vocabulary = self._maintainer, self._vocabulary
-            if tree.quick_slides and self._waiting_times == [NO_TIME] and not vocabulary.crowded:
+            plain = self._waiting_times == [NO_TIME] and not self._waiting_ids
+            if tree.quick_slides and plain and not vocabulary.crowded:
                 self._waiting_times.clear()
                 tree.slide_one(self._waiting.pop(), len(vocabulary.names))
             else:
@@ -123,7 +126,7 @@ class Miner(SlidingWindow):
         """Carry on from a dump, which may have been made under other settings. It mines nothing."""
         miner, tree, stored = super().load(state, settings), state["tree"], state["window"]
         same_names = all(map(miner._vocabulary.__contains__, stored["names"]))
-        same_window = same_names and len(miner) == len(stored["lengths"])
+        same_window = same_names and miner._extent().places == len(stored["lengths"])
         if tree and same_window and len(tree["itemsets"]["codes"]) <= settings.max_items:
             itemsets = miner.numbered(Batch.load(tree["itemsets"]))
             listing = Listing(itemsets.codes, itemsets.offsets, tree["counts"])

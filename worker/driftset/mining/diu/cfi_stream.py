@@ -21,9 +21,8 @@ from driftset.mining.search.depth_first import (
 from driftset.mining.search.findings import new_findings, note
 from driftset.mining.search.sorting import sort_few
 from driftset.mining.window.admission import admit_one
+from driftset.mining.window.places import NO_TIME, UNMARKED
 from driftset.mining.window.slots import (
-    NO_TIME,
-    UNMARKED,
     Window,
     basket_in,
     enter,

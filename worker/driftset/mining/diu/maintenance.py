@@ -42,6 +42,7 @@ class Maintainer:
         self._counter_bytes = 0
         self._floor_under_limit = 0
         self._asked = False
+        self._may_shrink = not isinstance(settings.window, int)
 
     def refresh(self) -> Tree:
         """The tree, brought up to date with the window."""
@@ -58,6 +59,7 @@ class Maintainer:
             return tree
         threshold, size = self._settings.threshold(window.size), measure(tree)
         self.quick_slides = 0
+        self._may_shrink |= window.places > window.size
         # A restored tree waits for a question, so that replaying stored baskets mines nothing.
         useful = self._asked and self._serves(size.floor, size.itemsets, threshold)
         tree = self._update(tree, size, window, threshold) if useful else None
@@ -183,7 +185,6 @@ class Maintainer:
         return rebuild.tree_of(self._window, listing, floor)
 
     def _floor_for(self, threshold: int) -> int:
-        if not isinstance(self._settings.window, int):
-            # A time window shrinks as well as grows, so its tree keeps a margin.
+        if self._may_shrink:  # by time or by withdrawals, and its threshold may fall with it
             threshold = max(threshold - threshold // 8, self._settings.threshold(0))
         return max(threshold, self._floor_under_limit)

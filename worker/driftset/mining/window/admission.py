@@ -4,8 +4,8 @@ import numpy as np
 
 from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.jit import hot, kernel
-from driftset.mining.window.repeats import copy_distinct
-from driftset.mining.window.slots import NO_TIME, Window, reserve
+from driftset.mining.window.places import GONE, NO_TIME
+from driftset.mining.window.slots import Window, fill_slot, release, reserve, stage
 
 LATE = -1
 
@@ -36,19 +36,22 @@ def _admit(
 @hot
 def admit_one(window: Window, basket: Int32s, time: int, target: int) -> int:
     """As `admit`, in a window that has room."""
-    if window.span and time <= window.time - window.span:
+    places = window.places
+    if places.span and time <= places.time - places.span:
         return LATE
-    window.times[window.end], window.targets[window.end] = time, target
-    _append(window, basket)
-    if window.span:
-        window.time = max(window.time, time)
-        _sift(window.heap, window.size, window.times, window.size - 1, window.end - 1)
-        _evict_by_time(window, window.time)
+    place = places.end
+    places.end, places.held, places.position = place + 1, places.held + 1, places.position + 1
+    places.serials[place], places.times[place] = places.position, time
+    places.targets[place], places.slots[place] = target, fill_slot(window, stage(window, basket))
+    if places.span:
+        places.time = max(places.time, time)
+        _sift(places.heap, places.held, places.times, places.held - 1, place)
+        _evict_by_time(window, places.time)
     else:
-        window.time = time
-        if window.size > window.capacity:
-            _evict(window, window.end - window.size)
-    return window.position - window.size
+        places.time = time
+        if places.held > places.capacity:
+            _evict(window, places.end - places.held)
+    return places.position - places.held
 
 
 @kernel
@@ -60,61 +63,49 @@ def age(window: Window, time: int) -> None:
 @kernel
 def rewind(window: Window, time: int) -> None:
     """Evict the baskets after `time` from a time window, as if they had never moved it on."""
-    heap, size = window.heap, window.size
-    window.time = window.time if window.time <= time else NO_TIME
+    places = window.places
+    places.time = places.time if places.time <= time else NO_TIME
     kept = 0
-    for place in range(size):
-        slot = heap[place]
-        if window.times[slot] > time:
-            _evict(window, slot)
+    for entry in range(places.held):
+        place = places.heap[entry]
+        if places.times[place] > time:
+            _evict(window, place)
         else:
-            window.time = max(window.time, window.times[slot])
+            places.time = max(places.time, places.times[place])
             kept += 1
-            _sift(heap, kept, window.times, kept - 1, slot)
+            _sift(places.heap, kept, places.times, kept - 1, place)
 
 
 @hot
-def _append(window: Window, basket: Int32s) -> None:
-    first = window.offsets[window.end]
-    window.last_mark += 1
-    cell = copy_distinct(basket, window.items, first, window.marks, window.last_mark)
-    window.longest = max(window.longest, cell - first)
-    window.end += 1
-    window.offsets[window.end] = cell
-    window.size += 1
-    window.position += 1
-
-
-@hot
-def _evict(window: Window, slot: int) -> None:
-    window.leaving[window.departures] = slot
-    window.departures += 1
-    window.size -= 1
+def _evict(window: Window, place: int) -> None:
+    release(window, place, GONE)
+    window.places.held -= 1
 
 
 @hot
 def _evict_by_time(window: Window, time: int) -> None:
-    heap, times = window.heap, window.times
-    while window.size and (window.size > window.capacity or times[heap[0]] <= time - window.span):
+    places = window.places
+    heap, times, too_old = places.heap, places.times, time - places.span
+    while places.held and (places.held > places.capacity or times[heap[0]] <= too_old):
         _evict(window, heap[0])
-        _sift(heap, window.size, times, 0, heap[window.size])
+        _sift(heap, places.held, times, 0, heap[places.held])
 
 
 @hot
-def _sift(heap: Int32s, size: int, times: Int64s, hole: int, slot: int) -> None:
-    """Put `slot` into a heap with a hole: sink the hole to a leaf, then let the slot rise."""
+def _sift(heap: Int32s, size: int, times: Int64s, hole: int, place: int) -> None:
+    """Put `place` into a heap with a hole: sink the hole to a leaf, then let the place rise."""
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         if child + 1 < size and _older(times, heap[child + 1], heap[child]):
             child += 1
         heap[hole] = heap[child]
         hole = child
-    while hole and _older(times, slot, heap[(hole - 1) // 2]):
+    while hole and _older(times, place, heap[(hole - 1) // 2]):
         heap[hole] = heap[(hole - 1) // 2]
         hole = (hole - 1) // 2
-    heap[hole] = slot
+    heap[hole] = place
 
 
 @hot
-def _older(times: Int64s, slot: int, other: int) -> bool:
-    return bool(slot < other if times[slot] == times[other] else times[slot] < times[other])
+def _older(times: Int64s, place: int, other: int) -> bool:
+    return bool(place < other if times[place] == times[other] else times[place] < times[other])

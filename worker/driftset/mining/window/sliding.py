@@ -1,8 +1,7 @@
-"""The sliding window as Python sees it: baskets go in by name, and leave by count or by time."""
+"""The sliding window: batches go in by item name, and baskets leave by count or by time."""
 
 import time as clock
-from collections.abc import Callable, Iterable
-from copy import copy
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import wraps
@@ -11,22 +10,13 @@ from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Int8s, Int32s, Int64s, offsets_of
 from driftset.batch import EPOCH, MAX_BASKET_ITEMS, MILLISECOND, Batch, State
-from driftset.batch.coercion import (
-    CHUNK,
-    Baskets,
-    Time,
-    all_to_milliseconds,
-    as_list,
-    in_chunks,
-    to_milliseconds,
-)
-from driftset.batch.encoded import offsets_of_baskets
 from driftset.errors import InputError, SettingsError
 from driftset.mining.window import admission, slots
+from driftset.mining.window.places import NO_TIME, UNMARKED
 from driftset.mining.window.repeats import without_repeats
-from driftset.mining.window.slots import NO_TIME, UNMARKED, Extent, Window
+from driftset.mining.window.slots import Extent, Window
 from driftset.mining.window.vocabulary import Vocabulary
 from driftset.settings.mining import MiningSettings
 
@@ -53,6 +43,8 @@ class SlidingWindow:
         self.settings = settings or MiningSettings(**options)
         self.revision = 0
         """Rises with each change to the window that leaves `position` as it is."""
+        self.has_targets = False
+        """Whether any basket has come with a target flag."""
         self._lock = RLock()
         self._start(position=0, newest=NO_TIME)
 
@@ -65,33 +57,31 @@ class SlidingWindow:
         self._vocabulary = Vocabulary()
         self._window = slots.new_window(capacity, self._span, position, newest)
         self._compact_cells = 0
-        self._waiting: list[Int32s] = []
-        """Baskets that come one by one wait here, so that they share the cost of a call."""
-        self._waiting_times: list[int] = []
-
-    def add(self, basket: Iterable[object], time: Time | None = None) -> None:
-        """Take one basket. Its time is a datetime or epoch seconds, by default the present."""
-        with self._lock:
-            items = self._vocabulary.encode(basket if type(basket) is list else as_list(basket))
-            if len(items) > MAX_BASKET_ITEMS:
-                _refuse_long_baskets(self._encoded(items, np.array([0, len(items)])))
-            self._waiting_times.append(self._now() if time is None else to_milliseconds(time))
-            self._waiting.append(items)
-            if len(self._waiting) == CHUNK:
-                self._admit_waiting()
-
-    def add_many(self, baskets: Baskets, times: Iterable[Time] | None = None) -> None:
-        """Take a collection of baskets, or a data frame: one-hot, or padded with blanks."""
-        for chunk, moments in in_chunks(baskets, times=times):
-            with self._lock:
-                self._admit_waiting()
-                items, offsets = self._vocabulary.encode_baskets(chunk)
-                self._admit(self.timed(self._encoded(items, offsets, all_to_milliseconds(moments))))
 
     @locked
     def add_batch(self, batch: Batch) -> Int64s:
         """Returns for each basket how many have left the window once it is in, or -1 if late."""
-        return self._admit(self.numbered(batch))
+        batch = self.numbered(batch)
+        refuse_long_baskets(batch)
+        if batch.times is None and self._span:
+            raise InputError("a time window needs a time for each basket")
+        times = np.full(len(batch), NO_TIME) if batch.times is None else batch.times
+        if len(times) != len(batch):
+            raise InputError("a batch needs one time for each basket, or none")
+        columns = batch.codes, batch.offsets, times, self._marks(batch)
+        evicted = admission.admit(self._window, *columns, len(batch.names))
+        self._after_change()
+        return evicted
+
+    def _marks(self, batch: Batch) -> Int8s:
+        """The batch's targets as the window stores them."""
+        if batch.targets is None:
+            return np.full(len(batch), UNMARKED, np.int8)
+        if len(batch.targets) != len(batch):
+            raise InputError("a batch needs one target for each basket, or none")
+        marks = batch.targets.astype(np.int8)
+        self.has_targets |= bool(marks.max(initial=UNMARKED) != UNMARKED)
+        return marks
 
     @locked
     def numbered(self, batch: Batch) -> Batch:
@@ -111,31 +101,10 @@ class SlidingWindow:
         return Batch(self._vocabulary.names, items, offsets, times)
 
     def _admit_waiting(self) -> None:
-        if self._waiting:
-            baskets, times = self._waiting, np.array(self._waiting_times)
-            self._waiting, self._waiting_times = [], []
-            self._admit(self._encoded(np.concatenate(baskets), offsets_of_baskets(baskets), times))
-
-    def _admit(self, batch: Batch) -> Int64s:
-        _refuse_long_baskets(batch)
-        if batch.times is None and self._span:
-            raise InputError("a time window needs a time for each basket")
-        size = len(batch)
-        times = np.full(size, NO_TIME) if batch.times is None else batch.times
-        targets = np.full(size, UNMARKED, np.int8) if batch.targets is None else batch.targets
-        if not len(times) == len(targets) == size:
-            raise InputError("a batch needs one time and one target for each basket, or none")
-        columns = batch.codes, batch.offsets, times, targets.astype(np.int8)
-        evicted = admission.admit(self._window, *columns, len(batch.names))
-        self._after_change()
-        return evicted
-
-    def advance(self, time: Time) -> None:
-        """Let the baskets leave that are too old for a time window that ends at `time`."""
-        self.age(to_milliseconds(time))
+        """Admit the baskets that a subclass holds back."""
 
     def age(self, milliseconds: int) -> int:
-        """As `advance`. Returns how many left. Lateness still goes by the newest basket."""
+        """Move a time window's end. Returns how many left. Lateness still goes by `newest`."""
         return self._evict(admission.age, milliseconds)
 
     def rewind(self, milliseconds: int) -> int:
@@ -191,16 +160,27 @@ class SlidingWindow:
     @locked
     def baskets(self) -> Batch:
         """A copy of the window, in order of arrival."""
-        view = self._view()
-        return replace(view.compact(), offsets=view.offsets.copy(), times=copy(view.times))
-
-    def _view(self) -> Batch:
         self._admit_waiting()
         self._compact()
-        items, offsets, stamps, marks = slots.contents(self._window)
-        times = None if NO_TIME in stamps else stamps
-        targets = None if UNMARKED in marks or not len(marks) else marks > 0
-        return Batch(self._vocabulary.names, items, offsets, times, targets)
+        return self._published(self._at(np.flatnonzero(slots.columns(self._window).slots >= 0)))
+
+    def _at(self, places: Int64s) -> Batch:
+        """These places as they are stored, a withdrawn one as an empty basket."""
+        stored = slots.columns(self._window)
+        batch, filled = self._encoded(stored.items, stored.offsets), stored.slots[places]
+        if len(filled) != len(batch) or not np.array_equal(filled, np.arange(len(batch))):
+            batch = batch.take(filled[filled >= 0].astype(np.int64))
+        offsets = batch.offsets[offsets_of((filled >= 0).astype(np.int64))]
+        marks: Any = stored.targets[places]
+        return Batch(batch.names, batch.codes, offsets, stored.times[places], marks)
+
+    @staticmethod
+    def _published(stored: Any) -> Batch:
+        """A copy that has times, and targets, if all its baskets do."""
+        times = None if NO_TIME in stored.times else stored.times
+        targets = None if UNMARKED in stored.targets or not len(stored) else stored.targets > 0
+        batch: Batch = replace(stored.compact(), times=times, targets=targets)
+        return batch
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self).load, (self.dump(), self.settings)
@@ -208,33 +188,48 @@ class SlidingWindow:
     @locked
     def dump(self) -> State:
         """The window by item name, free of how it is laid out in memory."""
+        self._admit_waiting()
+        self._compact()
+        serials = slots.columns(self._window).serials
+        stored = self._at(np.arange(len(serials)))
+        assert stored.times is not None
         return {
             "position": self.position,
             "revision": self.revision,
             "newest": self.newest,
-            "window": self._view().dump() | {"targets": slots.contents(self._window)[3].copy()},
+            "window": replace(
+                stored, times=None if NO_TIME in stored.times else stored.times
+            ).dump(),
+            "serial_steps": np.diff(serials, append=self.position),  # mostly 1, so stored small
         }
 
     @classmethod
     def load(cls, state: State, settings: MiningSettings) -> Self:
         """Carry on from a dump, which may have been made under other settings."""
         baskets, window = Batch.load(state["window"]), cls(settings)
+        steps = state.get("serial_steps", np.arange(len(baskets))[::-1].clip(max=1))
+        serials = state["position"] - steps[::-1].cumsum()[::-1]
         newest = NO_TIME if state.get("newest") is None else state["newest"]
         if window._span:
             if baskets.times is None:
                 raise SettingsError(
                     "--window cannot become a duration: stored baskets have no times"
                 )
-            oldest = baskets.times.max(initial=newest) - window._span
-            baskets = baskets.take(np.flatnonzero(baskets.times > oldest))
-        window._start(state["position"] - len(baskets), newest)
+            timely = np.flatnonzero(
+                baskets.times > baskets.times.max(initial=newest) - window._span
+            )
+            baskets, serials = baskets.take(timely), serials[timely]
+        before = state["position"] - len(baskets)
+        window._start(before, newest)
         window.revision = state.get("revision", 0)
         for start in range(0, len(baskets), _LOADED_AT_ONCE):
             window.add_batch(baskets.slice(start, start + _LOADED_AT_ONCE))
+        given = slots.columns(window._window).serials
+        given[:] = serials[given - before - 1]
         return window
 
 
-def _refuse_long_baskets(batch: Batch) -> None:
+def refuse_long_baskets(batch: Batch) -> None:
     if len(batch.codes) <= MAX_BASKET_ITEMS or batch.lengths.max() <= MAX_BASKET_ITEMS:
         return
     if (items := without_repeats(batch).lengths.max()) > MAX_BASKET_ITEMS:

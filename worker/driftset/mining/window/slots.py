@@ -1,4 +1,4 @@
-"""The sliding window: a log of baskets, each in a numbered slot.
+"""The items of the window's baskets: a log in which each version has a numbered slot.
 
 `admission` decides at once which baskets belong to the window. The counts follow later,
 through `enter` and `leave`, in step with whoever keeps the DIU tree current.
@@ -12,14 +12,14 @@ from driftset.arrays import Int8s, Int32s, Int64s
 from driftset.bitsets.bits import bit, members
 from driftset.bitsets.item_index import ItemIndex, index_baskets, new_index
 from driftset.jit import extended, grown, hot, kernel, macro, struct, subkernel, unsigned
-
-NO_TIME = -(2**62)
-UNMARKED = -1
-"""In `targets`, a basket that came without `--target`."""
+from driftset.mining.window.places import Places, compact_places, new_places, reserve_places
+from driftset.mining.window.repeats import copy_distinct
 
 
 class Extent(NamedTuple):
     size: int
+    places: int
+    """The baskets, and those that were withdrawn."""
     position: int
     time: int
     backlog: int
@@ -31,26 +31,26 @@ class Extent(NamedTuple):
     """The memory in use, by departed baskets too, in units of an item."""
 
 
-@struct
-class Window:
-    capacity: int
-    span: int
-    """The length of a time window in milliseconds; 0 for a count window."""
+class Columns(NamedTuple):
+    """Views of a window's arrays: by place, then by slot."""
 
-    items: Int32s
-    offsets: Int64s
+    serials: Int64s
     times: Int64s
     targets: Int8s
+    slots: Int32s
+    items: Int32s
+    offsets: Int64s
+
+
+@struct
+class Window:
+    places: Places
+    items: Int32s
+    offsets: Int64s
     end: int
     """The first free slot."""
     longest: int
-
     size: int
-    position: int
-    time: int
-    """The time of the newest basket."""
-    heap: Int32s
-    """A time window's slots, the oldest on top."""
 
     entered: int
     """Baskets from this slot on have yet to enter."""
@@ -72,18 +72,12 @@ class Window:
 def new_window(capacity: int, span: int, position: int, time: int) -> Window:
     none32, none64, start = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(1, np.int64)
     return Window(
-        capacity=capacity,
-        span=span,
+        places=new_places(capacity, span, position, time),
         items=none32,
         offsets=start,
-        times=none64,
-        targets=np.zeros(0, np.int8),
         end=0,
         longest=0,
         size=0,
-        position=position,
-        time=time,
-        heap=none32,
         entered=0,
         leaving=none32,
         departures=0,
@@ -98,20 +92,19 @@ def new_window(capacity: int, span: int, position: int, time: int) -> Window:
 @subkernel
 def reserve(window: Window, baskets: int, cells: int, ids: int) -> None:
     """Make room for this many more baskets and items in them, and for item ids below `ids`."""
+    places = window.places
     slots, cells = window.end + baskets, window.offsets[window.end] + cells
     # A count window is going to fill, so a small one skips some steps of its growth.
-    ahead = 1 if window.span or cells > 2**21 else min(window.capacity // (slots + 1) + 1, 10)
+    ahead = 1 if places.span or cells > 2**21 else min(places.capacity // (slots + 1) + 1, 10)
     if cells > len(window.items):
         _reset_index(window)  # first, or it would be held beside two copies of the items
         window.items = extended(window.items, ahead * cells)
-    if slots > len(window.times):
-        window.times = extended(window.times, ahead * slots)
-        room = len(window.times)
-        window.offsets = extended(window.offsets, room + 1)
-        window.targets = extended(window.targets, room)
-        window.leaving = extended(window.leaving, room)
-        window.present = grown(window.present, room // 64 + 1)
-        window.heap = extended(window.heap, room if window.span else 0)
+    if slots > len(window.leaving):
+        window.leaving = extended(window.leaving, ahead * slots)
+        window.offsets = extended(window.offsets, len(window.leaving) + 1)
+        window.present = grown(window.present, len(window.leaving) // 64 + 1)
+    if places.end + baskets > len(places.slots):
+        reserve_places(places, ahead * (places.end + baskets))
     if ids > len(window.counts):
         window.counts = grown(window.counts, ids)
         window.marks = grown(window.marks, len(window.counts))
@@ -127,6 +120,34 @@ def _reset_index(window: Window) -> None:
 @macro
 def basket_in(window: Window, slot: int) -> Int32s:
     return window.items[window.offsets[slot] : window.offsets[slot + 1]]
+
+
+@hot
+def stage(window: Window, basket: Int32s) -> int:
+    """Write a basket's distinct items behind the last slot and mark them. Returns their end."""
+    window.last_mark += 1
+    start = window.offsets[window.end]
+    return copy_distinct(basket, window.items, start, window.marks, window.last_mark)
+
+
+@hot
+def fill_slot(window: Window, end: int) -> int:
+    """Make the staged items a basket of the window, and return its slot."""
+    slot = window.end
+    window.longest = max(window.longest, end - window.offsets[slot])
+    window.offsets[slot + 1], window.end = end, slot + 1
+    window.size += 1
+    return slot
+
+
+@hot
+def release(window: Window, place: int, successor: int) -> None:
+    """Give a place another slot or none. The basket that it held, if any, is due to leave."""
+    slot, window.places.slots[place] = window.places.slots[place], successor
+    if slot >= 0:
+        window.leaving[window.departures] = slot
+        window.departures += 1
+        window.size -= 1
 
 
 @hot
@@ -157,20 +178,18 @@ def compact(window: Window) -> None:
     enter(window, window.end)
     while window.departures:
         leave(window)
-    if window.end == window.size:
+    if window.end == window.size and window.places.end == window.places.held:
         return
-    items, offsets, times, present = window.items, window.offsets, window.times, window.present
+    items, offsets, present = window.items, window.offsets, window.present
     moved_to = window.leaving
     cell = window.longest = 0
     for slot, old in enumerate(members(present)):
         for source in range(offsets[old], offsets[old + 1]):
             items[cell] = items[source]
             cell += 1
-        offsets[slot + 1], times[slot], moved_to[old] = cell, times[old], slot
-        window.targets[slot] = window.targets[old]
+        offsets[slot + 1], moved_to[old] = cell, slot
         window.longest = max(window.longest, cell - offsets[slot])
-    for place in range(window.size if window.span else 0):
-        window.heap[place] = moved_to[window.heap[place]]
+    compact_places(window.places, moved_to)
     if len(items) > 4 * cell + 2**16:  # after a burst
         window.items = items[: 2 * cell].copy()
     present.fill(0)
@@ -193,11 +212,14 @@ def _start_index(window: Window) -> None:
 
 
 @kernel
-def contents(window: Window) -> tuple[Int32s, Int64s, Int64s, Int8s]:
-    """Views of the items, offsets, times and targets of all slots."""
-    end = window.end
-    items, offsets = window.items[: window.offsets[end]], window.offsets[: end + 1]
-    return items, offsets, window.times[:end], window.targets[:end]
+def _columns(window: Window) -> tuple[Int64s, Int64s, Int8s, Int32s, Int32s, Int64s]:
+    places, end, offsets = window.places, window.places.end, window.offsets[: window.end + 1]
+    by_place = places.serials[:end], places.times[:end], places.targets[:end], places.slots[:end]
+    return (*by_place, window.items[: offsets[-1]], offsets)
+
+
+def columns(window: Window) -> Columns:
+    return Columns(*_columns(window))
 
 
 @kernel
@@ -206,11 +228,12 @@ def item_counts(window: Window) -> Int32s:
 
 
 @kernel
-def _extent(window: Window) -> tuple[int, int, int, int, int, int, int]:
+def _extent(window: Window) -> tuple[int, int, int, int, int, int, int, int]:
     backlog = window.end - window.entered + window.departures
     items = window.offsets[window.end] * window.size // max(window.end, 1)
-    cells = window.offsets[window.end] + 6 * window.end
-    return window.size, window.position, window.time, backlog, window.end, items, cells
+    places = window.places
+    cells = window.offsets[window.end] + 3 * window.end + 6 * places.end
+    return window.size, places.held, places.position, places.time, backlog, window.end, items, cells
 
 
 def extent(window: Window) -> Extent:
