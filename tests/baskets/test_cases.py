@@ -199,6 +199,15 @@ def test_paths_reach_into_parquets_lists_and_structs(baskets):
     assert baskets(saved(frame.to_parquet), items="lines[*].sku") == R
 
 
+def test_parquet_columns_of_other_kinds(baskets):
+    frame = pd.DataFrame(
+        {"cart": pd.Categorical(["a,b", None, "b,c"]), "blob": b"\xff", "n": [[1]] * 3}
+    )
+    assert baskets(saved(frame.to_parquet), **CART) == [{"a", "b"}, set(), {"b", "c"}]
+    with pytest.raises(InputError, match="--split"):
+        baskets(saved(frame[["cart"]].to_parquet))
+
+
 def test_no_sheet_or_member_is_passed_over_in_silence(baskets):
     with pd.ExcelWriter(file := io.BytesIO()) as book:
         for name in ("March", "April"):

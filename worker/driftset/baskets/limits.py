@@ -2,8 +2,8 @@
 
 import re
 
-import msgspec
 import numpy as np
+import orjson
 
 from driftset.batch import MAX_BASKET_ITEMS, Batch
 
@@ -48,7 +48,7 @@ def limit_baskets(batch: Batch, rejected: dict[int, str]) -> Batch:
         if len(items) > MAX_BASKET_ITEMS:
             reason = f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}"
             rejected.setdefault(row, reason)
-        elif (size := len(msgspec.json.encode(items))) > MAX_BASKET_BYTES:
+        elif (size := len(orjson.dumps(list(items)))) > MAX_BASKET_BYTES:
             reason = f"a basket's items take {size:,} bytes; the limit is {MAX_BASKET_BYTES:,}"
             rejected.setdefault(row, reason)
     return batch

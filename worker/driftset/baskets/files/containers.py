@@ -71,11 +71,11 @@ class Text:
         whole = file if file.seekable() else io.BytesIO(file.read())
         if start.startswith(_PARQUET):
             self.kind = "parquet"
-            return _parquet(whole)
+            return _parquet(whole, self._columns)
         archive = zipfile.ZipFile(whole) if start.startswith(_ZIP) else None
         if not archive or _WORKBOOK_MEMBERS.intersection(archive.namelist()):
             self.kind = "workbook"
-            return _workbook(whole, self._columns)
+            return _workbook(whole, list(filter(None, self._columns)))
         names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.\w", name)]
         self.name = _only(names, "files")
         return self._unpack(cast(io.BufferedReader, archive.open(self.name)))
@@ -113,14 +113,16 @@ def _workbook(file: BinaryIO, columns: list[str]) -> Iterator[str]:
         yield text.getvalue()
 
 
-def _parquet(file: BinaryIO) -> Iterator[str]:
+def _parquet(file: BinaryIO, wanted: list[str]) -> Iterator[str]:
     """CSV under a header, or JSON Lines if a column holds lists or structs."""
     try:
-        from pyarrow import csv, parquet, types
+        from pyarrow import csv, parquet, repeat, types
     except ImportError:
         raise InputError("Parquet needs the extra driftset[arrow]") from None
     table = parquet.ParquetFile(file)
     columns = [field for field in table.schema_arrow if not field.name.startswith("__index_level")]
+    if pruned := set(wanted) < {column.name for column in columns}:
+        columns = [column for column in columns if column.name in wanted]
     names = [column.name for column in columns]
     for number, batch in enumerate(table.iter_batches(_ROWS_AT_ONCE, columns=names)):
         if any(types.is_nested(column.type) for column in columns):
@@ -129,6 +131,8 @@ def _parquet(file: BinaryIO) -> Iterator[str]:
                 rows = [row | {"items": row[names[0]]} for row in rows]
             yield "".join(orjson.dumps(row, default=str).decode() + "\n" for row in rows)
         else:
+            if pruned:  # a row of nulls must not pass for a blank line
+                batch = batch.append_column("#", repeat(0, len(batch)))
             csv.write_csv(batch, text := io.BytesIO(), csv.WriteOptions(include_header=not number))
             yield text.getvalue().decode()
 

@@ -37,7 +37,7 @@ class File:
     ) -> None:
         self.source = source
         self._paths = [*source.paths, *files.basket]
-        text = Text(str(path), files.encoding, list(filter(None, self._paths)), on_progress)
+        text = Text(str(path), files.encoding, self._paths, on_progress)
         pieces = iter(text)
         first = next(pieces, "")
         pieces = chain([first], pieces)
@@ -58,7 +58,7 @@ class File:
         if files.format == "auto":
             shown["format"] = "jsonl" if is_document else _format(text, self._head.text, files)
         if text.kind == "parquet":
-            shown |= {"header": True, "delimiter": ","}
+            shown["header"] = True
         self.settings = files.model_copy(update=shown)
 
     @property
@@ -103,7 +103,7 @@ def _format(text: Text, head: str, files: FileSettings) -> str:
         return "csv"
     if suffix in (".jsonl", ".ndjson", ".json") or _JSON_LINE.match(head):
         return "jsonl"
-    if suffix in (".csv", ".tsv"):
+    if suffix in (".csv", ".tsv") or text.kind == "parquet":
         return "csv"
     first = head.lstrip().partition("\n")[0]
     if first.startswith(("{", "[")) and (printed_list(first, ",") is None or "':" in first):

@@ -14,7 +14,8 @@ import numpy as np
 from driftset.arrays import Int64s
 from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, listed, recovering
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
-from driftset.baskets.records.paths import Path, opened, record_type, select_field
+from driftset.baskets.records.fields import opened, record_type, select_field
+from driftset.baskets.records.paths import Path
 from driftset.baskets.records.regular import RegularRecords
 from driftset.baskets.registry.client import Registry, is_framed
 from driftset.errors import InputError

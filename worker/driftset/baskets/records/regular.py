@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from driftset.baskets.columns import Column
-from driftset.baskets.records.paths import Route, record_type
+from driftset.baskets.records.fields import Route, record_type
 from driftset.batch import Batch, distinct_values
 
 MIN_RECORDS = 500

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from driftset.baskets.records.paths import WHOLE, Route
+from driftset.baskets.records.fields import WHOLE, Route
 from driftset.errors import DriftsetError, InputError, SettingsError
 from driftset.settings.input import InputSettings
 

@@ -10,7 +10,7 @@ import msgspec
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 
 from driftset.baskets.limits import TOO_DEEP, nests_too_deeply
-from driftset.baskets.records.paths import Route, record_type
+from driftset.baskets.records.fields import Route, record_type
 from driftset.baskets.registry.avro import avro_reader
 from driftset.baskets.registry.client import HEADER_BYTES, Read, RegistryUnavailable
 from driftset.baskets.registry.protobuf import build_pool, protobuf_reader

@@ -16,7 +16,7 @@ from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from driftset.baskets.columns import ABSENT
-from driftset.baskets.records.paths import Route, branches, struct_type
+from driftset.baskets.records.fields import Route, branches, struct_type
 from driftset.baskets.registry.client import HEADER_BYTES, Read
 
 Convert = Callable[[Sequence[Any]], Iterable[Any]]
