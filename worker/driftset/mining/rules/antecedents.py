@@ -52,6 +52,10 @@ class Level(NamedTuple):
     generators: Int32s
     closures: Int32s
     extensions: Extensions
+    subsets: Int32s
+    """Each generator less one of its items, as generators of the level before."""
+    below: Extensions
+    """The extensions of the level before. That of the first level is the empty set alone."""
     cut: bool
     """Whether the work ran out here. Such a level is partial, and the last."""
 
@@ -64,18 +68,23 @@ def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
 
     items = np.arange(len(names), dtype=np.int32)
     closures, table = np.empty_like(items), Extensions.blank(room)
-    table = table.take(slice(_extend_items(index, closures, table, max_reads)))
+    size = _extend_items(index, closures, table, room, max_reads)
+    cut = bool(size == room or index.reads[0] > max_reads)
+    if cut:  # share the work out, or one wide itemset would take it all
+        share = max(1, room // (4 * len(items)))
+        index.reads[0] = 0
+        size = _extend_items(index, closures, table, share, max_reads)
+    table = table.take(slice(size))
     table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
     generators = items[:, None]
 
-    # `below` holds the extensions of the level before, and `promoted` says which generator each
-    # of them has become, or -1. `subsets` has each generator less one item, as a row of that level.
+    # `promoted` says which generator each extension of the level before has become, or -1.
     below, promoted = Extensions(np.zeros_like(items), items, closures), items
     subsets = np.zeros((len(items), 1), np.int32)
     while len(generators):
         room -= len(table.item)
-        cut = bool(room == 0 or index.reads[0] > max_reads)
-        yield Level(generators, closures, table, cut)
+        cut |= bool(room == 0 or index.reads[0] > max_reads)
+        yield Level(generators, closures, table, subsets, below, cut)
         if cut:
             return
 
@@ -104,27 +113,33 @@ def _keys(generator: Int32s, item: Int32s) -> Int64s:
 
 
 @kernel
-def _extend_items(index: BatchIndex, closures: Int32s, table: Extensions, max_reads: int) -> int:
-    """Find the closure of each item, and fill the table with its pairs. Returns the rows filled."""
+def _extend_items(
+    index: BatchIndex, closures: Int32s, table: Extensions, share: int, max_reads: int
+) -> int:
+    """Find each item's closure, and its commonest `share` pairs. Returns the rows filled."""
     size = 0
     paired_with = np.zeros(len(closures), np.int64)
     for first in range(len(closures)):
         start = index.starts[first]
         closures[first] = basket_at(index.places[start], index.words[start])
         paired_with[first] = first + 1
+        last_row = min(size + share, len(table.item))
+        last_read = min(index.reads[0] + share * _READS_PER_EXTENSION, max_reads)
         for cell in range(start, index.starts[first + 1]):
             word = index.words[cell]
-            while word and size < len(table.item) and index.reads[0] <= max_reads:
+            while word and size < last_row and index.reads[0] <= last_read:
                 closure = basket_at(index.places[cell], word)
                 word &= word - np.uint64(1)
-                index.reads[0] += index.offsets[closure + 1] - index.offsets[closure]
                 for spot in range(index.offsets[closure], index.offsets[closure + 1]):
+                    index.reads[0] += 1
                     item = index.items[spot]
-                    if paired_with[item] != first + 1 and size < len(table.item):
+                    if paired_with[item] != first + 1:
                         paired_with[item] = first + 1
                         table.generator[size], table.item[size] = first, item
                         table.closure[size] = closure
                         size += 1
+                        if size == last_row:
+                            break
     return size
 
 

@@ -7,6 +7,7 @@ between a generator and its closure, and has the same metrics as both.
 
 from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from driftset.batch import Batch
 from driftset.bitsets.batch_index import rarest_first
 from driftset.collector import collector_paused
 from driftset.mining.rules.antecedents import Level, levels
+from driftset.mining.rules.choice import Candidates, choose, clusters_of
+from driftset.mining.rules.significance import evidence
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rule, Rules
 
 
 @collector_paused()
 def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) -> Rules:
-    """The best `max_rules` rules, by their `standing`.
+    """The most useful `max_rules` rules, sorted by their `standing`.
 
     >>> itemsets = Itemsets({("b",): 3, ("a", "b"): 2}, baskets=3, min_count=1)
     >>> [(r.antecedents, r.consequents) for r in derive_rules(itemsets, Decimal(1), 10)]
@@ -29,16 +32,10 @@ def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) ->
     """
     if not itemsets.counts:
         return Rules()
-    # One more than is wanted shows whether any are cut.
-    ranking = _Ranking(itemsets, min_confidence, max_rules + 1)
-    out_of_work = False
+    ranking = _Ranking(itemsets, min_confidence, max_rules)
     for level in levels(ranking.closed, ranking.names):
         ranking.add(level)
-        out_of_work = level.cut
-    best = ranking.with_closed_antecedents()
-    rules = Rules(sorted(best[:max_rules], key=standing))
-    rules.limited = out_of_work or len(best) > max_rules
-    return rules
+    return ranking.rules()
 
 
 def standing(rule: Rule) -> tuple[float, float, int, int]:
@@ -60,42 +57,49 @@ class _Ranking:
         self._baskets, self._wanted = itemsets.baskets, wanted
         self._counts = np.fromiter(itemsets.counts.values(), np.int64, len(itemsets))
         self._needed = _needed_counts(self._counts, min_confidence)
+        self._counts_below = np.array([itemsets.baskets])
         self._generators: list[list[int]] = []
-        self._figures: list[Int64s] = []
-        """Rows of the rules' three counts, their consequents and their generators' closures."""
+        self._candidates: list[Candidates] = []
+        self._limited = False
 
     def add(self, level: Level) -> None:
-        table, counts = level.extensions, self._counts
-        if level.generators.shape[1] == 1:
+        table, counts, size = level.extensions, self._counts, level.generators.shape[1]
+        both, closures = counts[table.closure], level.closures[table.generator]
+        if size == 1:
             self._item_counts = counts[level.closures]
-        closures = level.closures[table.generator]
-        rows = np.flatnonzero(counts[table.closure] >= self._needed[closures])
-        table, closures = table.take(rows), closures[rows]
-        sides = counts[table.closure], counts[closures], self._item_counts[table.item]
-        rows = self._leaders(*sides)
-        self._figures.append(np.stack([column[rows] for column in (*sides, table.item, closures)]))
-        self._generators += level.generators[table.generator[rows]].tolist()
+            self._clusters = clusters_of(table.generator, table.item, both, self._item_counts)
+        rows = np.flatnonzero(both >= self._needed[closures])
+        both, closures = both[rows], closures[rows]
+        strength = evidence(level, rows, counts, self._counts_below)
+        # Among rules that are not productive, the shorter are better, and then the more confident.
+        merit = np.where(strength > 0, strength, both / counts[closures] - size)
+        found = Candidates(both, closures, table.item[rows], merit)
+        best = choose(found, self._clusters, self._wanted)
+        self._candidates.append(found.take(best))
+        self._generators += level.generators[table.generator[rows[best]]].tolist()
+        self._counts_below = counts[level.closures]
+        self._limited |= level.cut or len(best) < len(rows)
 
-    def with_closed_antecedents(self) -> list[Rule]:
-        """Closures can be very long, so they only get the places that the generators leave."""
-        figures = np.hstack(self._figures)
-        best = self._leaders(*figures[:3])
+    def rules(self) -> Rules:
+        found = Candidates._make(map(np.concatenate, zip(*self._candidates, strict=True)))
+        best = choose(found, self._clusters, self._wanted)
+        both, closures, consequents, _ = found.take(best)
+        counts = np.column_stack([both, self._counts[closures], self._item_counts[consequents]])
         rules, closed_forms, name = [], {}, self.names.__getitem__
-        columns = best.tolist(), *figures[:, best].tolist()
-        for place, both, left, right, item, closure in zip(*columns, strict=True):
-            antecedents = tuple(sorted(map(name, self._generators[place])))
-            rule = Rule.from_counts(antecedents, name(item), (both, left, right), self._baskets)
+        columns = (column.tolist() for column in (best, closures, consequents, counts))
+        for row, closure, item, sides in zip(*columns, strict=True):
+            antecedents = tuple(sorted(map(name, self._generators[row])))
+            rule = Rule.from_counts(antecedents, name(item), sides, self._baskets)
             rules.append(rule)
-            if both < left and len(antecedents) < len(self._itemsets[closure]):
-                closed_forms[closure, item] = replace(rule, antecedents=self._itemsets[closure])
-        return [*rules, *closed_forms.values()]
+            if rule.confidence < 1 and len(antecedents) < len(self._itemsets[closure]):
+                closed_forms[closure, item] = rule, self._itemsets[closure]
 
-    def _leaders(self, both: Int64s, left: Int64s, right: Int64s) -> Int64s:
-        """The places of as many rules as are wanted, by `standing`. Ties keep their order."""
-        lift, wanted = both * self._baskets / (left * right), self._wanted
-        bar = np.partition(lift, -wanted)[-wanted] if len(lift) > wanted else 0
-        rows = np.flatnonzero(lift >= bar)
-        return rows[np.lexsort((-both[rows], -both[rows] / left[rows], -lift[rows]))[:wanted]]
+        # Closures can be very long, so they only get the places that the generators leave.
+        room = self._wanted - len(rules)
+        rules += [replace(r, antecedents=items) for r, items in islice(closed_forms.values(), room)]
+        kept = Rules(sorted(rules, key=standing))
+        kept.limited = self._limited or len(best) < len(found.merit) or room < len(closed_forms)
+        return kept
 
 
 def _needed_counts(counts: Int64s, min_confidence: Decimal) -> Int64s:
