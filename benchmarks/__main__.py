@@ -7,7 +7,7 @@ from benchmarks.common import arguments
 
 ALL = [
     *("miner", "amendments", "shapes", "worker", "restart", "scale", "startup", "files"),
-    *("reading", "consumers", "rules", "drift", "genetic"),
+    *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic"),
 ]
 
 parser = arguments(__doc__)

@@ -11,6 +11,7 @@ import pandas as pd
 from mlxtend.frequent_patterns import association_rules
 
 from benchmarks.common import arguments, cpu_seconds, print_table, read_baskets
+from benchmarks.recommend import orders
 from driftset import Miner
 from driftset.mining.rules import compile_kernels, derive_rules
 
@@ -51,6 +52,17 @@ def compare(folder: Path, name: str, support: str) -> list[str]:
     ]
 
 
+def products(folder: Path, month: str) -> list[str]:
+    """How many different products 1,000 rules recommend."""
+    miner = Miner(min_support="0.1%", min_count=5)
+    miner.add_many(orders(folder, month))
+    by_lift = derive_rules(miner.itemsets(), CONFIDENCE, 10_000_000)[:1_000]
+    return [
+        month,
+        *(str(len({r.consequents for r in rules})) for rules in (by_lift, miner.rules())),
+    ]
+
+
 def main() -> None:
     folder = arguments(__doc__).parse_args().data
     compile_kernels()
@@ -58,6 +70,11 @@ def main() -> None:
         f"Rules at confidence {CONFIDENCE}",
         ["Data", "Rules / mlxtend's", "mlxtend, ms", "Best 1,000, ms", "All as a frame, ms"],
         (compare(folder, *case) for case in CASES),
+    )
+    print_table(
+        "Products that 1,000 rules recommend: online_retail, 0.1% and a count of 5",
+        ["Month", "The best by lift", "Those kept"],
+        (products(folder, month) for month in ("2011-03", "2011-10")),
     )
 
 

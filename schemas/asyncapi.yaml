@@ -47,6 +47,33 @@ channels:
         bindings:
           kafka:
             key: {type: array, description: "[stream, epoch, trigger, start, end, part]"}
+  rows:
+    address: "{app}.rows"
+    description: >-
+      With --rows. Compacted. A record with a null value deletes an itemset. The hash is the first 16
+      hex digits of the SHA-256 of `items`, written as compact JSON.
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      row:
+        summary: One closed itemset, written when its count changes.
+        payload: {$ref: "./row.schema.json"}
+        bindings:
+          kafka:
+            key: {type: array, description: "[stream, hash]"}
+  related:
+    address: "{app}.related"
+    description: >-
+      With --related. Compacted. A record with a null value deletes an item that has left the window.
+    parameters:
+      app: {$ref: "#/components/parameters/app"}
+    messages:
+      related:
+        summary: One item's best companions, written when they change enough to matter.
+        payload: {$ref: "./related.schema.json"}
+        bindings:
+          kafka:
+            key: {type: array, description: "[stream, item]"}
   dead_letters:
     address: "{app}.dead-letters"
     parameters:
@@ -78,6 +105,8 @@ operations:
   publishSnapshot: {action: send, channel: {$ref: "#/channels/itemsets"}}
   publishDrift: {action: send, channel: {$ref: "#/channels/drift"}}
   publishMining: {action: send, channel: {$ref: "#/channels/mining"}}
+  publishRow: {action: send, channel: {$ref: "#/channels/rows"}}
+  publishRelated: {action: send, channel: {$ref: "#/channels/related"}}
   publishDeadLetter: {action: send, channel: {$ref: "#/channels/dead_letters"}}
 
 components:

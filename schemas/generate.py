@@ -6,10 +6,17 @@ from typing import Any
 
 import msgspec
 
-from driftset.results.records import DriftRecord, MiningRecord, SnapshotRecord
+from driftset.results.records import DriftRecord, ItemsetRow, MiningRecord, SnapshotRecord
+from driftset.results.related import Related
 
 FOLDER = Path(__file__).parent
-RECORDS = {"snapshot": SnapshotRecord, "drift": DriftRecord, "mining": MiningRecord}
+RECORDS = {
+    "snapshot": SnapshotRecord,
+    "drift": DriftRecord,
+    "mining": MiningRecord,
+    "row": ItemsetRow,
+    "related": Related,
+}
 
 
 def schema_of(name: str) -> dict[str, Any]:

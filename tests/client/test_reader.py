@@ -120,7 +120,7 @@ def test_a_topic_made_anew_is_followed(driftset_kafka, driftset_app):
 
 
 def test_added_partitions_are_followed(driftset_kafka, driftset_app, monkeypatch):
-    monkeypatch.setattr("driftset.client.reader._REFRESH_SECONDS", 0.2)
+    monkeypatch.setattr("driftset.client.tail._REFRESH_SECONDS", 0.2)
     topics = OutputTopics(driftset_kafka, driftset_app)
     with topics.reader() as reader:
         name = topics.names.drift

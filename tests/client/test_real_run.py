@@ -6,9 +6,11 @@ import secrets
 import shutil
 import subprocess
 import sys
+from hashlib import sha256
 from pathlib import Path
 
 import jsonschema
+import orjson
 import pytest
 import yaml
 
@@ -58,7 +60,8 @@ def worker(driftset_broker, tmp_path_factory):
     """A worker that has taken a drift and a bad record."""
     app = f"consumers-{secrets.token_hex(4)}"
     folder = tmp_path_factory.mktemp("worker")
-    with WorkerProcess(driftset_broker, app, folder, window=400, rules=True, every=500) as worker:
+    options = {"window": 400, "rules": True, "every": 500, "rows": True, "related": 2}
+    with WorkerProcess(driftset_broker, app, folder, **options) as worker:
         worker.wait_ready().send([b"{", *BASKETS])
         with worker.reader() as reader:
             worker.wait_until(
@@ -98,6 +101,8 @@ def test_a_workers_records_are_as_asyncapi_says(worker, name):
         assert described["payload"] == {"$ref": f"./{message['type']}.schema.json"}
         validate(message)
         key_fields = re.findall(r"\w+", described["bindings"]["kafka"]["key"]["description"])
+        if kind == "row":
+            message["hash"] = sha256(orjson.dumps(message["items"])).hexdigest()[:16]
         assert json.loads(record.key()) == [message[field] for field in key_fields]
 
 

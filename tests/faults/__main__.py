@@ -17,7 +17,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=3, help="of every fault, on one broker")
-    parser.add_argument("--bug", choices=["no deduplication", "no awaited writes"])
+    parser.add_argument(
+        "--bug", choices=["no deduplication", "no awaited writes", "no repair of rows"]
+    )
     options = parser.parse_args()
 
     runs = [(1, ON_ONE_BROKER, False)] * options.rounds

@@ -16,7 +16,17 @@ from confluent_kafka.admin import (
 from driftset.testing.support import wait_for
 from tests.faults import traps
 
-WRITTEN_TOPICS = ("packs", "state", "itemsets", "drift", "jobs", "dead-letters", "control")
+WRITTEN_TOPICS = (
+    "packs",
+    "state",
+    "itemsets",
+    "drift",
+    "jobs",
+    "dead-letters",
+    "control",
+    "rows",
+    "related",
+)
 
 
 def kill(trial):
@@ -39,6 +49,20 @@ def pause_at(trial, write, stored):
     """The worker wakes in the middle of a step, long after another has taken its partitions."""
     worker = _spring(trial, write, stored, signal.SIGSTOP)
     _outlast_session(trial, worker)
+
+
+def wake_when_quiet(trial, write):
+    """Its old row lands on a newer one, and no further basket comes to overwrite it by chance."""
+    worker = _spring(trial, write, False, signal.SIGSTOP)
+    time.sleep(2)
+    trial.catch_up()
+    with trial.feed.lock:
+        trial.drain()
+        trial.await_flat_topics()
+        seen = trial.observer.flat_records
+        worker.resume()
+        trial.until(lambda: trial.observer.flat_records > seen, "the old row")
+        trial.await_flat_topics()
 
 
 def pause(trial):

@@ -11,6 +11,7 @@ from tests.faults.trial import Trial
 
 CRASHES = [partial(faults.crash_at, write=w, stored=s) for w, s in product(WRITES, (False, True))]
 PAUSES = [partial(faults.pause_at, write=write, stored=False) for write in WRITES]
+PAUSES += [partial(faults.wake_when_quiet, write=write) for write in ("row", "related items")]
 REJECTIONS = [partial(faults.reject_writes, topic=topic) for topic in faults.WRITTEN_TOPICS]
 OTHERS = [
     faults.kill,
@@ -27,7 +28,10 @@ OTHERS = [
 EVERY_FAULT = CRASHES + PAUSES + REJECTIONS + OTHERS
 _OF_DRIFT = {"drift event", "second chunk of a job", "mining result", "drift", "jobs"}
 WITHOUT_DRIFT = [
-    fault for fault in EVERY_FAULT if _OF_DRIFT.isdisjoint(getattr(fault, "keywords", {}).values())
+    fault
+    for fault in EVERY_FAULT
+    if _OF_DRIFT.isdisjoint(getattr(fault, "keywords", {}).values())
+    and getattr(fault, "func", None) is not faults.wake_when_quiet  # it needs a window that stays
 ]
 
 

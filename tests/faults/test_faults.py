@@ -20,6 +20,7 @@ def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
         partial(faults.crash_at, write="second chunk of a checkpoint", stored=True),
         partial(faults.crash_at, write="second part of a snapshot", stored=False),
         partial(faults.pause_at, write="deletion of state", stored=False),
+        partial(faults.wake_when_quiet, write="row"),
         partial(faults.reject_writes, topic="packs"),
         faults.kill,
         faults.join_or_leave,
@@ -47,6 +48,13 @@ def test_the_books_balance_with_time_windows_and_wrong_clocks(cluster, tmp_path)
 def test_the_suite_fails_without_a_safeguard(cluster, tmp_path, bug, fault):
     with pytest.raises(AssertionError, match="wrong snapshot"):
         plans.run(cluster, tmp_path, [fault], seed=1, bug=bug)
+
+
+@pytest.mark.slow
+def test_the_suite_fails_without_the_repair_of_rows(cluster, tmp_path):
+    plan = [partial(faults.wake_when_quiet, write="row")]
+    with pytest.raises(TimeoutError, match="no stale row"):
+        plans.run(cluster, tmp_path, plan, seed=1, bug="no repair of rows")
 
 
 def test_the_loss_of_a_leader_loses_nothing(driftset_start_cluster, tmp_path):

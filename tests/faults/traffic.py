@@ -135,13 +135,17 @@ class Observer(Loop):
         super().__init__()
         self.snapshots = SnapshotTopic()
         self.published_at = []  # of each in `snapshots.whole`
+        self.flat = {"rows": {}, "related": {}}  # the last value under each key
+        self.flat_records = 0
         self.drifts = []
         self.minings = []
         self.dead_letters = set()
         config = {"bootstrap.servers": broker.address, "group.id": "observer", "log_level": 0}
         quick = {"fetch.wait.max.ms": 50, "reconnect.backoff.max.ms": 500}
         self._consumer = Consumer(config | quick | {"enable.auto.commit": False})
-        places = [(t, p) for t in ("itemsets", "drift", "mining") for p in range(partitions)]
+        places = [
+            (t, p) for t in ("itemsets", "drift", "mining", *self.flat) for p in range(partitions)
+        ]
         places.append(("dead-letters", 0))
         self._consumer.assign(
             [TopicPartition(f"{app}.{t}", p, OFFSET_BEGINNING) for t, p in places]
@@ -158,6 +162,9 @@ class Observer(Loop):
                     self.snapshots.add(record.key(), record.value())
                     new = len(self.snapshots.whole) - len(self.published_at)
                     self.published_at += [record.timestamp()[1]] * new
+                case "rows" | "related" as topic:
+                    self.flat[topic][record.key()] = record.value()
+                    self.flat_records += 1
                 case "drift":
                     self.drifts.append(json.loads(record.value()))
                 case "mining":

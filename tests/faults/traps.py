@@ -9,6 +9,7 @@ from contextlib import suppress
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import codec
 from driftset.streaming.miner import store
+from driftset.streaming.miner.flat.topic import FlatTopic
 from driftset.streaming.miner.marks import HighWaterMarks
 
 RECORD_BYTES = 2_500
@@ -26,6 +27,9 @@ WRITES = {
     "deletion of state": ("state", r".*", True),
     "second part of a snapshot": ("itemsets", r".*,1]", False),
     "deletion of a snapshot": ("itemsets", r".*", True),
+    "row": ("rows", r".*", False),
+    "deletion of a row": ("rows", r".*", True),
+    "related items": ("related", r".*", False),
     "mining result": ("mining", r".*", False),
 }
 
@@ -68,6 +72,8 @@ def install(folder, bug):
         replace(HighWaterMarks, "without_repeats", lambda self, pack: pack)
     elif bug == "no awaited writes":
         replace(Publisher, "confirm", lambda self: None)
+    elif bug == "no repair of rows":
+        replace(FlatTopic, "check", lambda self, end, read: None)
 
 
 def _shrink_limits():

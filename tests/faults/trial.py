@@ -17,16 +17,19 @@ from tests.faults import traps
 from tests.faults.oracle import counts_in
 from tests.faults.traffic import Feed, Observer
 from tests.oracles import closed_by_intersection
+from tests.related import naive
 from tests.streaming.forked import ForkedWorker
 
 PARTITIONS = 3
-WINDOW, MIN_COUNT, EVERY = 200, 3, 250
+WINDOW, MIN_COUNT, EVERY, RELATED = 200, 3, 250, 3
 OPTIONS = {
     "stream": "@key",
     "partitions": PARTITIONS,
     "window": WINDOW,
     "min_count": MIN_COUNT,
     "every": EVERY,
+    "rows": True,
+    "related": RELATED,
     "interval": "200ms",
     "session_timeout": "1500ms",
 }
@@ -110,6 +113,7 @@ class Trial(ExitStack):
             else:
                 self._check_events()
             self.until(lambda: not seen.snapshots.stale_keys(), "stale snapshots to be deleted")
+            self.await_flat_topics()
             assert [worker.wait_ready().stop() for worker in self.workers] == [0] * len(
                 self.workers
             )
@@ -120,6 +124,25 @@ class Trial(ExitStack):
                 assert seen.snapshots.position(stream) == fed
                 assert {(stream, n) for n in range(EVERY, fed + 1, EVERY)} <= published
         return self._checked
+
+    def await_flat_topics(self):
+        """With the feed held and drained: both must come to hold just what the windows give."""
+        baskets = self.feed.baskets.items()
+        windows = {} if self._timed else {stream: fed[-WINDOW:] for stream, fed in baskets}
+        closed = {s: closed_by_intersection(window, MIN_COUNT) for s, window in windows.items()}
+
+        def current():
+            rows, related = map(naive.compacted, self.observer.flat.values())
+            return (
+                rows.keys() | related.keys() <= windows.keys()
+                and all(naive.counts_of(rows.get(s, [])) == closed[s] for s in windows)
+                and all(
+                    naive.related_is_current(related.get(s, []), window, RELATED)
+                    for s, window in windows.items()
+                )
+            )
+
+        self.until(current, "the flat topics to hold no stale row", 10 if self._bug else 60)
 
     def _all_empty(self):
         empty = {

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from itertools import combinations
+from math import comb
 
 from tests.oracles import closed_by_intersection, count
 
@@ -23,6 +24,18 @@ def rules(baskets, min_count, min_confidence):
                     lift = Fraction(both * len(baskets), alone * count(baskets, [right]))
                     found[left, (right,)] = both, both / alone, float(lift)
     return found
+
+
+def worst_p_value(baskets, rule):
+    """By Fisher's exact test, against each form of the rule with one antecedent less."""
+    worst = 0
+    for left_out in rule.antecedents:
+        shorter = tuple(item for item in rule.antecedents if item != left_out)
+        wider, drawn = count(baskets, shorter), count(baskets, rule.antecedents)
+        hits = count(baskets, shorter + rule.consequents)
+        ways = (comb(hits, k) * comb(wider - hits, drawn - k) for k in range(rule.count, drawn + 1))
+        worst = max(worst, sum(ways) / comb(wider, drawn))
+    return worst
 
 
 def summary(reported):

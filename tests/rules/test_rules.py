@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from mlxtend.frequent_patterns import association_rules, fpgrowth
 
 from driftset.bitsets import batch_index
+from driftset.errors import SettingsError
 from driftset.mining.rules import antecedents, derive_rules
 from driftset.results.itemsets import Itemsets
 from driftset.results.rules import Rules
@@ -99,6 +100,48 @@ def test_one_wide_basket_gives_a_bounded_list(width):
     rules = rules_of([[str(item) for item in range(width)]], max_rules=50)
     assert (len(rules), rules.limited) == (50, True)
     assert {(len(r.antecedents), r.confidence, r.lift) for r in rules} == {(1, 1, 1)}
+
+
+def sides(rules):
+    return [("".join(rule.antecedents), *rule.consequents) for rule in rules]
+
+
+@pytest.mark.parametrize(
+    ("width", "orders", "max_rules"), [(33, 5, 1_000), (33, 2_000, 4), (3_000, 5, 1_000)]
+)
+def test_a_cluster_does_not_hide_another_rule(width, orders, max_rules):
+    counts = {("gin", "tonic"): 800, tuple(sorted(map(str, range(width)))): orders}
+    counts = dict(sorted(counts.items(), key=lambda entry: -entry[1]))
+    rules = derive_rules(Itemsets(counts, 5_000, 5), Decimal("0.5"), max_rules)
+    assert len(rules) == max_rules
+    assert {("gin", "tonic"), ("tonic", "gin")} <= set(sides(rules))
+
+
+def test_productive_rules_stay_before_their_variants():
+    draw = random.Random(2).random
+    baskets = random_baskets("abcxyz", 400, 0.4)
+    baskets = [
+        b + ["p"] * ("a" in b and draw() < 0.9) + ["q"] * ({"b", "c"} <= {*b}) for b in baskets
+    ]
+    every = rules_of(baskets, 5, "0.6")
+    productive = {rule for rule in every if naive.worst_p_value(baskets, rule) < 1e-6}
+    doubtful = [rule for rule in every if naive.worst_p_value(baskets, rule) < 0.01]
+    assert {("a", "p"), ("bc", "q")} <= set(sides(productive))
+    assert len(doubtful) < len(every) / 10
+    consequents = {rule.consequents for rule in every}
+    kept = rules_of(baskets, 5, "0.6", len(doubtful) + len(consequents))
+    assert productive <= set(kept)
+    assert {rule.consequents for rule in kept} == consequents
+
+
+def test_rules_are_asked_for_by_item_or_cart_and_ranked_by_any_metric():
+    rules = rules_of(["ac"] * 6 + ["a"] * 2 + ["bc"] * 2 + ["d"] * 9)
+    assert sides(rules.select(leading_to="c", by="count")) == [("a", "c"), ("b", "c")]
+    assert sides(rules.select(leading_to="c", by="conviction")) == [("b", "c"), ("a", "c")]
+    assert sides(rules.select(cart=["b", "c"])) == [("c", "a")]
+    assert rules.select(cart=[]) == []
+    with pytest.raises(SettingsError, match="one of count"):
+        rules.select(by="antecedents")
 
 
 def test_wide_closures_do_not_swell_a_list_that_is_cut():

@@ -5,13 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from driftset.client.reader import Reader
+    from driftset.client.recommender import Recommender
     from driftset.errors import DriftsetError
     from driftset.genetic.search import evolve
     from driftset.mining.miner import Miner
     from driftset.pipeline import Pipeline
     from driftset.results.messages import Drift, Mining, Snapshot
 
-__all__ = ["Drift", "DriftsetError", "Miner", "Mining", "Pipeline", "Reader", "Snapshot", "evolve"]
+__all__ = [
+    "Drift",
+    "DriftsetError",
+    "Miner",
+    "Mining",
+    "Pipeline",
+    "Reader",
+    "Recommender",
+    "Snapshot",
+    "evolve",
+]
 
 # Imported on first use, so that a consumer never loads Numba and a miner never loads Kafka.
 _HOMES = {
@@ -21,6 +32,7 @@ _HOMES = {
     "Mining": "driftset.results.messages",
     "Pipeline": "driftset.pipeline",
     "Reader": "driftset.client.reader",
+    "Recommender": "driftset.client.recommender",
     "Snapshot": "driftset.results.messages",
     "evolve": "driftset.genetic.search",
 }

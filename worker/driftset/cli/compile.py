@@ -9,6 +9,7 @@ def compile() -> None:
     from driftset import pipeline
     from driftset.genetic import search
     from driftset.mining import rules
+    from driftset.streaming.miner.flat import related
 
-    for part in (pipeline, search, rules):
+    for part in (pipeline, search, rules, related):
         part.compile_kernels()

@@ -11,10 +11,10 @@ from rich.table import Table
 from rich.text import Text
 
 from driftset.cli.tables import Layout
-from driftset.results.difference import Comparison
-from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.messages import Drift, Mining, Snapshot
+from driftset.results.related import RelatedTable
 from driftset.results.rules import Rules
-from driftset.results.selection import Selection
+from driftset.results.selection import Selection, Shown
 
 _SIDE_BY_SIDE = 130
 """The least width at which the itemsets stand beside the drift."""
@@ -32,14 +32,17 @@ class LiveView:
         self._stream = ""
         self._drifts = 0
         self._snapshots: dict[str, Snapshot] = {}
+        self._related: RelatedTable | None = None
         self._drift: Drift | None = None
         self._mining: Mining | None = None
 
-    def show(self, result: Message | Comparison) -> None:
+    def show(self, result: Shown) -> None:
         self._stream = self._stream or result.stream
         match result:
             case Snapshot():
                 self._snapshots[result.stream] = result
+            case RelatedTable() if result.stream == self._stream:
+                self._related = result
             case Drift():
                 self._stream, self._drift = result.stream, result
                 self._drifts += 1
@@ -50,7 +53,7 @@ class LiveView:
         self._snapshots.pop(stream, None)
         if stream == self._stream:
             self._stream = next(iter(self._snapshots), "")
-            self._drift = self._mining = None
+            self._drift = self._mining = self._related = None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         height = console.height - 3
@@ -75,6 +78,9 @@ class LiveView:
         if snapshot is None:
             return Group(Text("Waiting for the first snapshot…", "dim"))
         rows = height - _SNAPSHOT_FRAME
+        if self._related and self._related.stream == self._stream:
+            layout = self._layout((rows - _RULES_FRAME) // 2)
+            return Group(layout.of(replace(snapshot, rules=Rules())), layout.of(self._related))
         if snapshot.rules and rows >= 4 * _RULES_FRAME:
             return self._layout((rows - _RULES_FRAME) // 2).of(snapshot)
         return self._layout(rows).of(replace(snapshot, rules=Rules()))

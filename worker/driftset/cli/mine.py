@@ -29,7 +29,7 @@ def mine(
     """Mine FILE, or standard input for -, as the worker mines a topic.
 
     Prints drift events and the genetic algorithm's results as they arise, and ends with a snapshot
-    of each stream's last window.
+    of each stream's last window, and with --related its items' companions.
     """
     from driftset.baskets.files.read import read_file
     from driftset.cli.offline import OfflineRun
@@ -45,6 +45,8 @@ def mine(
         bar.clear()
         for message in run.finish():
             show(message)
+        for table in run.related(snapshots.related) if snapshots.related else ():
+            show(table)
 
     if not run.router.taken:
         _note("The input has no baskets.")

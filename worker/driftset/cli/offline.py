@@ -10,6 +10,7 @@ from driftset.genetic.job import Job
 from driftset.genetic.search import run_job
 from driftset.pipeline import LeftOut, Reason, Result
 from driftset.results.messages import Drift, Message, Snapshot
+from driftset.results.related import RelatedTable
 from driftset.router import Router
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
@@ -49,6 +50,10 @@ class OfflineRun:
                 yield from filter(None, [router.snapshot(stream)])
         if not router.pipelines:
             yield from filter(None, [router.snapshot(DEFAULT_STREAM)])
+
+    def related(self, limit: int) -> Iterator[RelatedTable]:
+        for stream, pipeline in sorted(self.router.pipelines.items()):
+            yield RelatedTable(stream, list(pipeline.miner.companions().table(stream, limit)))
 
     @property
     def in_windows(self) -> int:

@@ -11,33 +11,40 @@ import msgspec
 from driftset.cli.spreadsheet import Spreadsheet
 from driftset.results import wire
 from driftset.results.difference import Comparison
-from driftset.results.messages import Message
-from driftset.results.selection import Selection
+from driftset.results.itemsets import item_set
+from driftset.results.related import RelatedTable
+from driftset.results.selection import Selection, Shown
 from driftset.settings.output import OutputSettings
 from driftset.text import escape_json_controls
 
 
 @dataclass(frozen=True)
 class Printer:
-    """Call it to print a message, or a comparison of two snapshots, to standard output."""
+    """Call it to print a result to standard output."""
 
-    show: Callable[[Message | Comparison], None]
+    show: Callable[[Shown], None]
     forget: Callable[[str], None] = lambda stream: None
     """Takes an expired stream off the screen."""
 
-    def __call__(self, result: Message | Comparison) -> None:
+    def __call__(self, result: Shown) -> None:
         self.show(result)
 
 
 @contextmanager
 def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> Iterator[Printer]:
     """With `live`, a terminal gets one view that is redrawn, with `note` at its foot."""
-    wanted = frozenset(item.strip() for item in output.containing)
-    selection = Selection(output.top, output.min_size, wanted)
+    selection = Selection(
+        output.top,
+        output.min_size,
+        frozenset(item_set(output.containing)),
+        output.leading_to,
+        output.cart or None,
+        output.rank_by,
+    )
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for tables in a legacy encoding
     if output.json:
-        yield Printer(lambda result: _write(_json_line(selection.of(result))))
+        yield Printer(lambda result: _write(_json_lines(selection.of(result))))
     elif output.csv:
         sheet = Spreadsheet()
         yield Printer(lambda result: _write(sheet.lines(selection.of(result))))
@@ -54,9 +61,11 @@ def printer(output: OutputSettings, *, live: bool = False, note: str = "") -> It
         yield Printer(lambda result: get_console().print(Layout(selection).of(result), ""))
 
 
-def _json_line(result: Message | Comparison) -> bytes:
+def _json_lines(result: Shown) -> bytes:
     if isinstance(result, Comparison):
         return msgspec.json.encode(result) + b"\n"
+    if isinstance(result, RelatedTable):
+        return msgspec.json.Encoder().encode_lines(result.rows)
     return wire.encode(result) + b"\n"
 
 

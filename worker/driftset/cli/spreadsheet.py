@@ -12,12 +12,15 @@ import orjson
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
-from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.messages import Drift, Mining, Snapshot
+from driftset.results.related import RelatedTable
 from driftset.results.rules import Rules
+from driftset.results.selection import Shown
 
 COLUMNS = (
     *("type", "stream", "epoch", "position", "items", "consequents", "count", "support"),
     *("count_before", "support_before", "p_value", "confidence", "lift", "leverage", "conviction"),
+    "score",
 )
 
 Row = dict[str, Any]
@@ -28,10 +31,12 @@ class Spreadsheet:
         # Without the byte order mark, Excel takes the file for a legacy encoding.
         self._header = codecs.BOM_UTF8 + ",".join(COLUMNS).encode() + b"\r\n"
 
-    def lines(self, result: Message | Comparison) -> bytes:
+    def lines(self, result: Shown) -> bytes:
         """The result's rows, after the header if these are the first."""
-        position = result.end if isinstance(result, Mining) else result.position
-        where = {"stream": _text(result.stream), "epoch": result.epoch, "position": position}
+        where: Row = {"stream": _text(result.stream)}
+        if not isinstance(result, RelatedTable):
+            position = result.end if isinstance(result, Mining) else result.position
+            where |= {"epoch": result.epoch, "position": position}
         text = io.StringIO()
         writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
         writer.writerows(where | row for row in _rows(result))
@@ -39,7 +44,7 @@ class Spreadsheet:
         return header + text.getvalue().encode()
 
 
-def _rows(result: Message | Comparison) -> Iterator[Row]:
+def _rows(result: Shown) -> Iterator[Row]:
     match result:
         case Snapshot():
             for row in result.itemsets:
@@ -57,6 +62,11 @@ def _rows(result: Message | Comparison) -> Iterator[Row]:
         case Comparison():
             for d in result.differences:
                 yield _row(d.kind, d.items, count=d.count_after, count_before=d.count_before)
+        case RelatedTable():
+            for related in result.rows:
+                for other in related.companions:
+                    scored = {"consequents": _cell((other.item,)), "score": other.score}
+                    yield _row("related", (related.item,), count=related.count, **scored)
 
 
 def _rule_rows(kind: str, rules: Rules) -> Iterator[Row]:

@@ -12,9 +12,10 @@ from rich.text import Text
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
-from driftset.results.messages import Drift, Message, Mining, Snapshot
+from driftset.results.messages import Drift, Mining, Snapshot
+from driftset.results.related import Related, RelatedTable
 from driftset.results.rules import Rules
-from driftset.results.selection import Selection
+from driftset.results.selection import Selection, Shown
 from driftset.text import printable
 
 DEFAULT_TOP = 20
@@ -34,12 +35,12 @@ class Layout:
     """Lays out the selected rows of a result. If `clipped`, in as few lines as it can."""
 
     def __init__(self, selection: Selection, *, clipped: bool = False) -> None:
-        self._filter = replace(selection, top=None)
+        self._filter = replace(selection, top=None, rank_by=selection.rank_by or "leverage")
         self._top = selection.top or DEFAULT_TOP
         self._clipped = clipped
         self._overflow: OverflowMethod = "ellipsis" if clipped else "fold"
 
-    def of(self, result: Message | Comparison) -> Group:
+    def of(self, result: Shown) -> Group:
         match result:
             case Snapshot():
                 return Group(*self._snapshot(self._filter.of(result), len(result.itemsets)))
@@ -49,6 +50,8 @@ class Layout:
                 return Group(*self._mining(self._filter.of(result), len(result.itemsets)))
             case Comparison():
                 return Group(*self._comparison(self._filter.of(result)))
+            case RelatedTable():
+                return Group(*self._related(self._filter.of(result), len(result.rows)))
 
     def _snapshot(self, snapshot: Snapshot, total: int) -> Iterator[RenderableType]:
         facts = [f"position {snapshot.position:,}", f"window of {snapshot.baskets:,}"]
@@ -113,6 +116,12 @@ class Layout:
         )
         yield from self._table(("itemset", "change", "before", "after"), rows, kinds.total())
 
+    def _related(self, table: RelatedTable, total: int) -> Iterator[RenderableType]:
+        items = _among(len(table.rows), total, "item")
+        yield self._heading("Related", "green", table.stream, [items])
+        rows = ((_companions(row), f"{row.count:,}") for row in table.rows)
+        yield from self._table(("item → companions, with scores", "count"), rows, len(table.rows))
+
     def _rules(self, rules: Rules) -> Iterator[RenderableType]:
         rows = (
             (
@@ -123,7 +132,7 @@ class Layout:
             )
             for rule in rules
         )
-        title = "rule, of the best that were kept" if rules.limited else "rule"
+        title = f"rule, by {self._filter.rank_by}{', of those kept' if rules.limited else ''}"
         yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
 
     def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
@@ -160,6 +169,11 @@ def _items(items: Items) -> Text:
     if len(items) > _SHOWN_ITEMS:
         text.append(f" and {len(items) - _SHOWN_ITEMS:,} more", "dim")
     return text
+
+
+def _companions(row: Related) -> Text:
+    scored = (_items((c.item,)).append(f" {c.score:.2f}", "dim") for c in row.companions)
+    return Text.assemble((printable(row.item), "bold"), (" → ", "cyan"), Text(", ").join(scored))
 
 
 def _count(count: int | None) -> str:

@@ -1,6 +1,6 @@
 """`driftset watch`"""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from driftset.cli.options import command
 from driftset.settings.connection import ConnectionSettings
@@ -13,6 +13,10 @@ def watch(connection: ConnectionSettings, watching: WatchSettings, output: Outpu
     from driftset.cli.output import printer
     from driftset.client.changes import Changes
     from driftset.client.reader import Reader
+    from driftset.client.recommender import Recommender
+    from driftset.results.difference import Comparison
+    from driftset.results.messages import Snapshot
+    from driftset.results.related import RelatedTable
 
     changes = Changes()
 
@@ -26,7 +30,11 @@ def watch(connection: ConnectionSettings, watching: WatchSettings, output: Outpu
         suppress(KeyboardInterrupt),
         Reader(connection, streams=streams, start=watching.start, on_expiry=forget) as reader,
         printer(output, live=live, note="Ctrl-C ends") as show,
+        Recommender(connection, streams=streams) if watching.related else nullcontext() as shop,
     ):
         messages = reader.drain() if watching.once else reader
         for result in changes.of(messages) if watching.changes else messages:
             show(result)
+            if shop and isinstance(result, Snapshot | Comparison):
+                shop.catch_up()
+                show(RelatedTable(result.stream, shop.related(result.stream, watching.related)))

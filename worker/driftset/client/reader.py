@@ -6,19 +6,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, Self, get_args
 
-from confluent_kafka.admin import AdminClient
-
 from driftset.client.assembly import Events, OnExpiry, Snapshots
+from driftset.client.opening import connection_of, open_tails, streams_of
 from driftset.client.tail import Entry, Tail
-from driftset.errors import BrokerError, DriftsetError, SettingsError
-from driftset.kafka.connection import check_reachable, open_client
+from driftset.errors import DriftsetError, SettingsError
 from driftset.kafka.names import TopicNames
 from driftset.results.messages import Message, Snapshot
 from driftset.settings.connection import ConnectionSettings
 from driftset.settings.output import Start
 
 _IDLE_SLEEP = 0.01
-_REFRESH_SECONDS = 30
 
 
 class Reader:
@@ -46,19 +43,11 @@ class Reader:
     ) -> None:
         if start not in get_args(Start):
             raise SettingsError(f"start must be one of {get_args(Start)}, not {start!r}")
-        if not isinstance(broker, ConnectionSettings):
-            broker = ConnectionSettings.from_environment(broker=broker, app=app, **security)
-        if streams is not None:
-            streams = frozenset([streams] if isinstance(streams, str) else streams)
-        cluster = check_reachable(broker)
-        names = TopicNames(broker.app)
-        if names.itemsets not in cluster.topics:
-            raise BrokerError(_unknown_app(broker, cluster.topics))
-        admin = open_client(AdminClient, broker, {"allow.auto.create.topics": False})
-        self._tails = [
-            Tail(broker, admin, topic, timeout)
-            for topic in (names.itemsets, names.drift, names.mining)
-        ]
+        connection = connection_of(broker, app, security)
+        names = TopicNames(connection.app)
+        topics = [names.itemsets, names.drift, names.mining]
+        self._tails = open_tails(connection, topics, timeout, "start a worker first")
+        streams = streams_of(streams)
         if start == "now":
             for tail in self._tails[1:]:
                 tail.skip_backlog()
@@ -66,7 +55,6 @@ class Reader:
         self._snapshots = Snapshots(streams, on_expiry)
         self._events = Events(streams)
         self._turns = deque([self._next_snapshot, self._next_event])  # so that neither starves
-        self._refreshed = time.monotonic()
 
     def latest(self, stream: str = "all", *, wait: float = 0) -> Snapshot | None:
         """The stream's newest whole snapshot, or None if it has none within `wait` seconds.
@@ -94,7 +82,8 @@ class Reader:
         """The next message, or None after `timeout` seconds without one."""
         deadline = time.monotonic() + timeout
         while True:
-            self._refresh()
+            for tail in self._tails:
+                tail.refresh()
             self._turns.rotate()
             if message := self._turns[0]() or self._turns[1]():
                 return message
@@ -129,12 +118,6 @@ class Reader:
             raise DriftsetError("the reader is closed")
         return self._tails
 
-    def _refresh(self) -> None:
-        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
-            for tail in self._tails:
-                tail.refresh()
-            self._refreshed = time.monotonic()
-
     def _next_snapshot(self) -> Message | None:
         tail, unread = self._open()[0], self._snapshots.unread
         while not (unread and tail.past_backlog):
@@ -159,10 +142,3 @@ class Reader:
             if not tail.past_backlog:  # so that a drift comes before its explanations
                 break
         return None
-
-
-def _unknown_app(connection: ConnectionSettings, topics: Iterable[str]) -> str:
-    suffix = TopicNames("").itemsets
-    apps = sorted(topic.removesuffix(suffix) for topic in topics if topic.endswith(suffix))
-    hint = f"the apps there are {', '.join(apps[:10])}" if apps else "start a worker first"
-    return f"Kafka at {connection.broker} has no topic {connection.app}{suffix}: {hint}"

@@ -23,6 +23,8 @@ _CONSUMER = {
     "queued.max.messages.kbytes": 32 << 10,
 }
 
+_REFRESH_SECONDS = 30
+
 Offsets = dict[int, int]
 
 
@@ -45,6 +47,7 @@ class Tail:
         self._backlog = self._ends()  # where each partition ended at the start
         self._next = dict.fromkeys(self._backlog, 0)
         self._met_gap = False
+        self._refreshed = time.monotonic()
 
     def skip_backlog(self) -> None:
         """Start with what is new. Call it before reading."""
@@ -93,9 +96,11 @@ class Tail:
                     raise self._failure(f"no answer within {self._timeout:g} s")
 
     def refresh(self) -> None:
-        """Notice added partitions, if the broker answers at once."""
-        with suppress(KafkaException):
-            self._follow(self._ask_for_ends(1))
+        """Now and then, notice added partitions, if the broker answers at once."""
+        if time.monotonic() - self._refreshed > _REFRESH_SECONDS:
+            with suppress(KafkaException):
+                self._follow(self._ask_for_ends(1))
+            self._refreshed = time.monotonic()
 
     def close(self) -> None:
         if consumer := vars(self).pop("_consumer", None):

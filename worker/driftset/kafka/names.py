@@ -26,6 +26,14 @@ class TopicNames:
         return self.named("mining")
 
     @property
+    def rows(self) -> str:
+        return self.named("rows")
+
+    @property
+    def related(self) -> str:
+        return self.named("related")
+
+    @property
     def dead_letters(self) -> str:
         return self.named("dead-letters")
 
@@ -47,8 +55,8 @@ class TopicNames:
 
     @property
     def all(self) -> set[str]:
-        outputs = {self.itemsets, self.drift, self.mining, self.dead_letters}
-        return outputs | {self.packs, self.jobs, self.control, self.state}
+        outputs = {self.itemsets, self.drift, self.mining, self.rows, self.related}
+        return outputs | {self.dead_letters, self.packs, self.jobs, self.control, self.state}
 
 
 def partition_of(stream: str, partitions: int) -> int:

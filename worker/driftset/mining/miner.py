@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from driftset.batch import Batch, State, item_name
+from driftset.batch import Batch, State
 from driftset.mining.diu.listing import Listing, least_count_within, named
 from driftset.mining.diu.maintenance import Maintainer
+from driftset.mining.related.companions import Companions
 from driftset.mining.rules import derive_rules
 from driftset.mining.window.covering import count_covering
 from driftset.mining.window.places import NO_TIME
@@ -16,7 +17,8 @@ from driftset.mining.window.sliding import locked
 from driftset.mining.window.slots import item_counts
 from driftset.mining.window.values import ValueWindow
 from driftset.mining.window.vocabulary import NO_ITEM
-from driftset.results.itemsets import Itemsets
+from driftset.results.itemsets import Itemsets, item_set
+from driftset.results.related import Companion
 from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings
 
@@ -39,6 +41,7 @@ class Miner(ValueWindow):
     def _start(self, position: int, newest: int) -> None:
         super()._start(position, newest)
         self._maintainer = Maintainer(self._window, self.settings)
+        self._companions = Companions(self._window, self._vocabulary)
 
     def _after_change(self) -> None:
         self._maintainer.quick_slides = 0
@@ -87,7 +90,7 @@ class Miner(ValueWindow):
     def count(self, items: Iterable[object]) -> int:
         """How many baskets in the window hold all of these items, frequent or not."""
         self._admit_waiting()
-        names = set(map(item_name, [items] if isinstance(items, str) else items)) - {""}
+        names = item_set(items)
         ids = [self._vocabulary.get(name, NO_ITEM) for name in names]
         self._maintainer.refresh()
         if NO_ITEM in ids or max(ids, default=-1) >= len(item_counts(self._window)):
@@ -95,11 +98,23 @@ class Miner(ValueWindow):
         return count_covering(self._window, np.array(ids, np.int32)) if ids else len(self)
 
     def rules(self, min_confidence: Share | None = None) -> Rules:
-        """The best `max_rules` association rules by lift."""
+        """The `max_rules` most useful association rules, by falling lift."""
         settings = self.settings
         if min_confidence is not None:
             settings = MiningSettings(min_confidence=min_confidence)
         return derive_rules(self.itemsets(), settings.min_confidence, self.settings.max_rules)
+
+    @locked
+    def recommend(self, cart: Iterable[object], n: int = 10) -> list[Companion]:
+        """The `n` items that go best with the cart, by the whole window. Popular ones fill gaps."""
+        return self.companions().recommend(cart, n)
+
+    def companions(self) -> Companions:
+        """What `--related` is made from. It holds until the window changes."""
+        if (version := (self.position, self.revision)) != self._companions.version:
+            self._maintainer.count_items()
+            self._companions.refresh(version)
+        return self._companions
 
     @property
     def tree_bytes(self) -> int:

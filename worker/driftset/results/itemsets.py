@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 Items = tuple[str, ...]
 
 
+def item_set(items: Iterable[object]) -> set[str]:
+    """The names of the items that a caller asks about. Text is one item."""
+    return set(map(item_name, [items] if isinstance(items, str) else items)) - {""}
+
+
 @dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class Itemset:
     items: Items
@@ -72,7 +77,7 @@ class Itemsets:
 
     def count(self, items: Iterable[object]) -> int | None:
         """How many baskets hold the items, closed or not. None if fewer than `min_count` do."""
-        names = {item_name(item) for item in ([items] if isinstance(items, str) else items)} - {""}
+        names = item_set(items)
         return self.index.count(names) if names else self.baskets
 
     def at_least(

@@ -23,6 +23,15 @@ class ClosedItemset(Struct, gc=False):
     support: Annotated[float, Meta(gt=0, le=1)]
 
 
+class ItemsetRow(Struct, gc=False, tag_field="type", tag="row"):
+    """One closed itemset of a stream's window, and the number of baskets that hold it."""
+
+    stream: str
+    items: Items
+    count: Positive
+    schema: Literal[1] = SCHEMA
+
+
 class _Record(Struct, kw_only=True, tag_field="type"):
     schema: Literal[1]
     stream: str

@@ -1,12 +1,16 @@
 """Association rules, with mlxtend's metrics."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, get_args
 
+from driftset.batch import item_name
 from driftset.collector import collector_paused
-from driftset.results.itemsets import Items
+from driftset.errors import SettingsError
+from driftset.results.itemsets import Items, item_set
+from driftset.settings.output import Metric
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +57,32 @@ class Rules(list[Rule]):
 
     limited: bool = False
     """Whether some were cut."""
+
+    def select(
+        self,
+        *,
+        leading_to: object = None,
+        cart: Iterable[object] | None = None,
+        by: Metric = "lift",
+    ) -> "Rules":
+        """The rules that lead to an item, or from items of a cart to another, the best first."""
+        if by not in get_args(Metric):
+            raise SettingsError(f"by must be one of {', '.join(get_args(Metric))}, not {by!r}")
+        rules: Iterable[Rule] = self
+        if leading_to is not None:
+            consequents = (item_name(leading_to),)
+            rules = (rule for rule in rules if rule.consequents == consequents)
+        if cart is not None:
+            held = item_set(cart)
+            rules = (r for r in rules if held >= {*r.antecedents} and r.consequents[0] not in held)
+
+        def rank(rule: Rule) -> tuple[float, int]:
+            value = getattr(rule, by)
+            return math.inf if value is None else value, rule.count
+
+        selected = Rules(sorted(rules, key=rank, reverse=True))
+        selected.limited = self.limited
+        return selected
 
     @collector_paused()
     def to_frame(self) -> "pd.DataFrame":

@@ -22,6 +22,7 @@ from driftset.results.rules import Rules
 
 _ENCODER = msgspec.json.Encoder()
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+_ROW_KEY_DECODER = msgspec.json.Decoder(tuple[str, str])
 _MOST_PARTS = 999_999
 
 
@@ -63,6 +64,18 @@ def record_key(message: Message, part: int = 0) -> bytes:
         case Mining():
             search = [message.trigger, message.start, message.end]
             return _ENCODER.encode([message.stream, message.epoch, *search, part])
+
+
+def row_key(stream: str, name: str) -> bytes:
+    """The key in a flat topic, of an item or of an itemset's hash."""
+    return _ENCODER.encode((stream, name))
+
+
+def parse_row_key(key: bytes) -> tuple[str, str]:
+    try:
+        return _ROW_KEY_DECODER.decode(key)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InputError(f"not the key of a row: {error}") from None
 
 
 def encode(message: Message) -> bytes:

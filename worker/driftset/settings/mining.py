@@ -71,7 +71,7 @@ class MiningSettings(Settings):
     """The least confidence of a rule. It also scales the genetic search's threshold."""
 
     max_rules: int = Field(1_000, ge=1, le=1_000_000, title="N")
-    """The most rules in a result; the best by lift are kept."""
+    """The most rules in a result; those that say the most are kept."""
 
     @cached_property
     def bounds(self) -> tuple[Fraction, int]:

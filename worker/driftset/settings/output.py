@@ -9,6 +9,7 @@ from driftset.settings.base import Settings
 from driftset.settings.observability import parse_address
 
 Start = Literal["earliest", "latest", "now"]
+Metric = Literal["count", "support", "confidence", "lift", "leverage", "conviction"]
 
 # pydantic warns that the option `json` hides a deprecated method of that name.
 with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -31,6 +32,16 @@ with warnings.catch_warnings(action="ignore", category=UserWarning):
         containing: tuple[str, ...] = Field((), title="ITEM")
         """Print only itemsets and rules with this item. Repeat it to ask for several at once."""
 
+        leading_to: str | None = Field(None, title="ITEM")
+        """Print only the rules that lead to this item."""
+
+        cart: tuple[str, ...] = Field((), title="ITEM")
+        """Print only the rules that lead from these items to another. Repeat it for several."""
+
+        rank_by: Metric | None = Field(None, title="METRIC")
+        """Sort rules by count, support, confidence, lift, leverage or conviction. By default
+        tables go by leverage, and JSON and CSV by lift."""
+
         @model_validator(mode="after")
         def _one_form(self) -> Self:
             if self.json and self.csv:
@@ -41,6 +52,9 @@ with warnings.catch_warnings(action="ignore", category=UserWarning):
 class WatchSettings(Settings):
     only_stream: tuple[str, ...] = Field((), title="NAME")
     """Follow this stream and no other. Repeat it for several."""
+
+    related: int | None = Field(None, ge=1, title="N")
+    """With each snapshot, print each item's N best companions. The worker needs --related."""
 
     changes: bool = False
     """After a stream's first snapshot, print how each differs from the one before."""

@@ -8,11 +8,15 @@ from pydantic import Field
 from driftset.settings.base import Duration, Settings
 
 DEFAULT_PARTITIONS = 4
+MAX_RELATED = 100
 
 
 class SnapshotSettings(Settings):
     every: int | None = Field(None, ge=1, title="N")
     """Also take a snapshot at each multiple of N baskets."""
+
+    related: int | None = Field(None, ge=1, le=MAX_RELATED, title="N")
+    """Also give each item's N best companions, to recommend from. 20 suits most uses."""
 
 
 class ExpirySettings(Settings):
@@ -26,6 +30,9 @@ class WorkerSettings(Settings):
 
     interval: Duration = Field(timedelta(seconds=1), title="DURATION")
     """How often a changed stream gets a snapshot; less often if that would crowd out mining."""
+
+    rows: bool = False
+    """Also publish each closed itemset as a record of its own, for a database to follow."""
 
     partitions: int | None = Field(None, ge=1, le=1_000, title="N")
     """The partitions of a new application, and so the most workers that can share its streams.

@@ -14,7 +14,7 @@ from driftset.mining.diu.cfi_stream import NO_ARRIVAL, OVERFLOW, Slider, new_sli
 from driftset.mining.diu.costs import Method, Planner
 from driftset.mining.diu.listing import Listing
 from driftset.mining.diu.tree import Size, Tree, browse, fit, measure, new_tree, raise_floor
-from driftset.mining.window.slots import Extent, Window, compact, extent
+from driftset.mining.window.slots import Extent, Window, compact, count_all, extent
 from driftset.settings.mining import MiningSettings
 
 _MOST_COUNTERS = 32_000_000
@@ -92,6 +92,11 @@ class Maintainer:
     def drop(self) -> None:
         self._tree = self._slider = self._counters = None
         self.quick_slides = self.tree_bytes = self._counter_bytes = 0
+
+    def count_items(self) -> None:
+        """Bring the items' counts up to date, without building a tree or moving a basket."""
+        self._catch_up()
+        count_all(self._window)
 
     def listing(self, threshold: int) -> tuple[Listing, int]:
         """The closed itemsets at any threshold, and the count from which they fit."""

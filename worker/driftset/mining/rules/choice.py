@@ -4,7 +4,7 @@ Consequents take turns, so each has its best rule before any has a second. Withi
 clusters of items take turns. Variants that add nothing to a shorter rule wait for the end.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,8 @@ class Candidates(NamedTuple):
     merit: Floats
     """Above 0 for a productive rule."""
 
-    def take(self, rows: Int64s) -> Self:
-        return self._make(column[rows] for column in self)
+    def take(self, rows: Int64s) -> "Candidates":
+        return Candidates._make(column[rows] for column in self)
 
 
 def clusters_of(first: Int32s, second: Int32s, both: Int64s, counts: Int64s) -> Int64s:

@@ -5,7 +5,6 @@ A rule `A -> c` is reported when `A` is a closed itemset or a generator, the ite
 between a generator and its closure, and has the same metrics as both.
 """
 
-from dataclasses import replace
 from decimal import Decimal
 from itertools import islice
 
@@ -84,19 +83,21 @@ class _Ranking:
         found = Candidates._make(map(np.concatenate, zip(*self._candidates, strict=True)))
         best = choose(found, self._clusters, self._wanted)
         both, closures, consequents, _ = found.take(best)
-        counts = np.column_stack([both, self._counts[closures], self._item_counts[consequents]])
+        sides = both, self._counts[closures], self._item_counts[consequents]
         rules, closed_forms, name = [], {}, self.names.__getitem__
-        columns = (column.tolist() for column in (best, closures, consequents, counts))
-        for row, closure, item, sides in zip(*columns, strict=True):
+        columns = (column.tolist() for column in (best, closures, consequents, *sides))
+        for row, closure, item, count, left, right in zip(*columns, strict=True):
             antecedents = tuple(sorted(map(name, self._generators[row])))
-            rule = Rule.from_counts(antecedents, name(item), sides, self._baskets)
-            rules.append(rule)
-            if rule.confidence < 1 and len(antecedents) < len(self._itemsets[closure]):
-                closed_forms[closure, item] = rule, self._itemsets[closure]
+            counts = count, left, right
+            rules.append(Rule.from_counts(antecedents, name(item), counts, self._baskets))
+            if count < left and len(antecedents) < len(self._itemsets[closure]):
+                closed_forms[closure, item] = counts
 
         # Closures can be very long, so they only get the places that the generators leave.
         room = self._wanted - len(rules)
-        rules += [replace(r, antecedents=items) for r, items in islice(closed_forms.values(), room)]
+        for (closure, item), counts in islice(closed_forms.items(), room):
+            antecedents = self._itemsets[closure]
+            rules.append(Rule.from_counts(antecedents, name(item), counts, self._baskets))
         kept = Rules(sorted(rules, key=standing))
         kept.limited = self._limited or len(best) < len(found.merit) or room < len(closed_forms)
         return kept

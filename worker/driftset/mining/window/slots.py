@@ -173,11 +173,17 @@ def leave(window: Window) -> int:
 
 
 @kernel
-def compact(window: Window) -> None:
-    """Let every basket enter and leave, and give the slots of those that left to the others."""
+def count_all(window: Window) -> None:
+    """Let every basket enter and leave."""
     enter(window, window.end)
     while window.departures:
         leave(window)
+
+
+@kernel
+def compact(window: Window) -> None:
+    """Count every basket, and give the slots of those that left to the others."""
+    count_all(window)
     if window.end == window.size and window.places.end == window.places.held:
         return
     items, offsets, present = window.items, window.offsets, window.present

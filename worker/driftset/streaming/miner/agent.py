@@ -13,6 +13,7 @@ from driftset.errors import BrokerError
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.agent import GroupAgent
 from driftset.streaming.faust_app.app import App
+from driftset.streaming.miner.flat.checks import CHECK_EVERY, Checks
 from driftset.streaming.miner.pace import Pace
 from driftset.streaming.miner.partition import Partition
 from driftset.streaming.miner.table import StateTable
@@ -52,10 +53,12 @@ class MinerAgent(GroupAgent):
         self._lock = asyncio.Lock()
         self._last_mined = 0.0
         self._pace = Pace(config.worker.interval.total_seconds())
+        self._checks = Checks(config.connection)
         app.on_partitions_revoked.connect(self._pause)
         app.spawn(self._mine_regularly())
         app.spawn(self._publish_regularly())
         app.spawn(self._report_regularly())
+        app.spawn(self._check_regularly())
 
     async def drained(self) -> None:
         """Finish the packs in hand, once the app is closing, and publish what they changed."""
@@ -168,6 +171,21 @@ class MinerAgent(GroupAgent):
                     f"but the state has reached {partition.shard.offset}: {WAY_OUT}"
                 )
             self._beat()
+        self._checks = Checks(self._config.connection)
+        self._check_flat_topics()
+
+    async def _check_regularly(self) -> None:
+        while not self._app.closing:
+            await asyncio.sleep(CHECK_EVERY)
+            async with self._lock:
+                if self.ready:
+                    await self._work(self._check_flat_topics)
+
+    def _check_flat_topics(self) -> None:
+        self._publisher.confirm()
+        self._checks.run(topic for p in self._partitions.values() for topic in p.flat_topics)
+        for partition in self._partitions.values():
+            partition.tidy()
 
     async def _adopt_stale_snapshots(self) -> None:
         """Find the keys that a crash, or a worker that had lost its partition, left undeleted."""

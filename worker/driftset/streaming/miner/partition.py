@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from driftset.genetic.job import Job
 from driftset.kafka.publisher import Publisher
@@ -11,6 +12,9 @@ from driftset.results.messages import Drift, Snapshot
 from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.genetic.jobs import job_records
+from driftset.streaming.miner.flat.itemsets import ItemsetRows
+from driftset.streaming.miner.flat.related import RelatedRows
+from driftset.streaming.miner.flat.topic import FlatTopic
 from driftset.streaming.miner.recovery import decoded, restore, shard_settings
 from driftset.streaming.miner.refusals import letters_for
 from driftset.streaming.miner.shard import Expired, Result, Shard
@@ -39,6 +43,11 @@ class Partition:
         self._store = Store(table, number)
         self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
         self.snapshots = SnapshotLog(publisher, config.names.itemsets, number)
+        flat, limit = partial(FlatTopic, publisher, number, on_progress), config.snapshots.related
+        self.flat_topics = [
+            flat(config.names.rows, ItemsetRows, wanted=config.worker.rows),
+            flat(config.names.related, partial(RelatedRows, limit or 0), wanted=bool(limit)),
+        ]
 
         if (end := self._store.open(origin.epoch)) is None:
             epoch = max(origin.epoch, self._store.highest_epoch + 1)
@@ -87,12 +96,19 @@ class Partition:
         if snapshot is None:
             self._checkpoint()
             return 0
+        for topic in self.flat_topics:
+            topic.send(snapshot, self.shard.router.pipelines[stream].miner)
         return self.snapshots.send(snapshot)
 
     def tidy(self) -> None:
-        """Confirm all that was sent, and then delete the snapshots that it supersedes."""
+        """Confirm all that was sent, and then delete what is superseded or has expired."""
         self._publisher.confirm()
-        self.snapshots.tidy(self.shard.router.pipelines, self.shard.epoch)
+        router = self.shard.router
+        self.snapshots.tidy(router.pipelines, self.shard.epoch)
+        for topic in self.flat_topics:
+            topic.keep_only(router.pipelines)
+            router.changed |= topic.unsettled.intersection(router.pipelines)
+            topic.unsettled.clear()
 
     def skip_to(self, offset: int) -> None:
         """Go on behind packs that are lost. A new epoch tells consumers of the gap."""

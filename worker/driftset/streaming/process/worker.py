@@ -26,6 +26,7 @@ from driftset.streaming.faust_app.app import App
 from driftset.streaming.genetic.agent import GeneticAgent
 from driftset.streaming.intake.agent import IntakeAgent
 from driftset.streaming.miner.agent import MinerAgent
+from driftset.streaming.miner.flat import related
 from driftset.streaming.process.health import HealthServer
 from driftset.streaming.process.memory import tune_allocator
 from driftset.streaming.process.watchdog import Watchdog, exit_within
@@ -80,6 +81,8 @@ class Worker:
             search.compile_kernels()
         if config.mining.rules:
             rules.compile_kernels()
+        if config.snapshots.related:
+            related.compile_kernels()
         gc.freeze()  # all is loaded, and stays
         return control, partitions
 

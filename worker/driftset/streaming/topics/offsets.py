@@ -67,6 +67,10 @@ class PartitionLookup:
             for partition in topic.partitions
         )
 
+    def partition_counts(self) -> dict[str, int]:
+        topics = self._admin.list_topics(timeout=PATIENCE).topics
+        return {name: len(topic.partitions) for name, topic in topics.items()}
+
     def exists(self, source: Source) -> bool:
         """False, too, if the brokers do not say."""
         try:

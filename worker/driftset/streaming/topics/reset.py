@@ -39,7 +39,8 @@ def _start_over(connection: ConnectionSettings) -> int:
     control = Control(connection)
     keys = {
         (topic, partition): live_keys(connection, topic, partition)
-        for topic in cluster.topics.keys() & {names.state, names.itemsets}
+        for topic in cluster.topics.keys()
+        & {names.state, names.itemsets, names.rows, names.related}
         for partition in cluster.topics[topic].partitions
     }
     epochs = [control.origin.epoch]

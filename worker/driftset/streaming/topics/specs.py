@@ -53,6 +53,8 @@ def prepare_topics(config: Config) -> int:
         TopicSpec(names.control, 1, False, "compact", STATE),
         TopicSpec(names.dead_letters, 1, False, "delete", DEAD_LETTERS),
     ]
+    flat = {names.rows: config.worker.rows, names.related: config.snapshots.related}
+    specs += [TopicSpec(n, partitions, True, "compact", COMPACTED_SOON) for n in flat if flat[n]]
     if config.worker.role != "genetic":
         specs += [TopicSpec(topic) for topic in dict.fromkeys(config.topics.topic)]
     ensure_topics(config.connection, specs, replicas)
