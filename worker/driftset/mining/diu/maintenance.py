@@ -12,8 +12,9 @@ from driftset.mining.counting.counters import Counters, count_backlog, counter_b
 from driftset.mining.diu import rebuild
 from driftset.mining.diu.cfi_stream import NO_ARRIVAL, OVERFLOW, Slider, new_slider, slide
 from driftset.mining.diu.costs import Method, Planner
+from driftset.mining.diu.lazy import LazyTree
 from driftset.mining.diu.listing import Listing
-from driftset.mining.diu.tree import Size, Tree, browse, fit, measure, new_tree, raise_floor
+from driftset.mining.diu.tree import Size, new_tree, raise_floor
 from driftset.mining.window.slots import Extent, Window, compact, count_all, extent
 from driftset.settings.mining import MiningSettings
 
@@ -36,15 +37,17 @@ class Maintainer:
         self._settings = settings
         # With some more than may be shown, the tree can tell by how much the threshold must rise.
         self._capacity = settings.max_itemsets + settings.max_itemsets // 8
-        self._tree: Tree | None = None
+        self._tree: LazyTree | None = None
         self._slider: Slider | None = None
         self._counters: Counters | None = None
         self._counter_bytes = 0
         self._floor_under_limit = 0
+        self._share_under_limit = 0.0
+        """The same as a share of the window, which may have grown by the next rebuild."""
         self._asked = False
         self._may_shrink = not isinstance(settings.window, int)
 
-    def refresh(self) -> Tree:
+    def refresh(self) -> LazyTree:
         """The tree, brought up to date with the window."""
         self._asked = True
         tree = self._catch_up()
@@ -52,18 +55,18 @@ class Maintainer:
             self._adopt(tree := self._rebuild())
         return tree
 
-    def _catch_up(self) -> Tree | None:
+    def _catch_up(self) -> LazyTree | None:
         """As `refresh`, but a tree that would have to be built anew is only dropped."""
         window, tree = extent(self._window), self._tree
         if tree is None or not window.backlog:
             return tree
-        threshold, size = self._settings.threshold(window.size), measure(tree)
+        threshold, size = self._settings.threshold(window.size), tree.measure()
         self.quick_slides = 0
         self._may_shrink |= window.places > window.size
         # A restored tree waits for a question, so that replaying stored baskets mines nothing.
         useful = self._asked and self._serves(size.floor, size.itemsets, threshold)
         tree = self._update(tree, size, window, threshold) if useful else None
-        if tree is None or not self._serves(*measure(tree)[:2], threshold):
+        if tree is None or not self._serves(*tree.measure()[:2], threshold):
             self.drop()
             return None
         if window.slots > window.size * 1.25 + 64:
@@ -102,18 +105,18 @@ class Maintainer:
         """The closed itemsets at any threshold, and the count from which they fit."""
         tree, most = self.refresh(), self._settings.max_itemsets
         self._slider, self.quick_slides = None, 0  # its buffers may be larger than the tree
-        if threshold < self._threshold() and not self._serves(*measure(tree)[:2], threshold):
+        if threshold < self._threshold() and not self._serves(*tree.measure()[:2], threshold):
             compact(self._window)
             return rebuild.mine(self._window, threshold, most, self._settings.max_items)
-        min_count, _ = fit(tree, threshold, most)
-        return Listing(*browse(tree, min_count)), min_count
+        min_count, _ = tree.fit(threshold, most)
+        return tree.browse(min_count), min_count
 
     def export(self) -> tuple[Listing, int] | None:
         """All that the tree holds and its floor, if there is a tree."""
         if (tree := self._catch_up()) is None:
             return None
-        floor = measure(tree).floor
-        return Listing(*browse(tree, floor)), floor
+        floor = tree.measure().floor
+        return tree.browse(floor), floor
 
     def restore(self, listing: Listing, floor: int) -> None:
         """Take over an exported tree of this same window, if it can serve these settings."""
@@ -129,26 +132,29 @@ class Maintainer:
         """A floor above the threshold will do if the itemsets are too many even so."""
         return floor <= threshold or itemsets > self._settings.max_itemsets
 
-    def _adopt(self, tree: Tree) -> None:
-        threshold, size = self._threshold(), measure(tree)
+    def _adopt(self, tree: LazyTree) -> None:
+        threshold, size = self._threshold(), tree.measure()
         self._tree = tree
         self.tree_bytes = 48 * size.nodes + 8 * size.items + self._counter_bytes
-        min_count, self.itemset_count = fit(tree, threshold, self._settings.max_itemsets)
+        min_count, self.itemset_count = tree.fit(threshold, self._settings.max_itemsets)
         self._floor_under_limit = 0
         if min_count > threshold:
             self._floor_under_limit, self.quick_slides = min_count * 31 // 32, 0
+        self._share_under_limit = self._floor_under_limit / max(extent(self._window).size, 1)
 
-    def _update(self, tree: Tree, size: Size, window: Extent, threshold: int) -> Tree | None:
+    def _update(
+        self, tree: LazyTree, size: Size, window: Extent, threshold: int
+    ) -> LazyTree | None:
         """The tree after the backlog, or None if it has to be built anew."""
         floor = max(size.floor, self._floor_for(threshold))
         match self.planner.choose(window, size, counting=self._counters is not None):
             case Method.SLIDE:
                 if floor > size.floor:
-                    raise_floor(tree, floor)
+                    raise_floor(tree.nodes(), floor)
                 if window.size == self._settings.window and floor == threshold:
                     self.quick_slides = _QUICK_SLIDES
                 limits = self._capacity, self._settings.max_items
-                self._slider = self._slider or new_slider(self._window, tree, *limits)
+                self._slider = self._slider or new_slider(self._window, tree.nodes(), *limits)
                 return None if slide(self._slider, _NO_BASKET, NO_ARRIVAL) == OVERFLOW else tree
             case Method.COUNT if self._counters is None:
                 return self._start_counting(floor, size.itemsets)
@@ -156,7 +162,7 @@ class Maintainer:
                 return self._count(tree, self._counters, floor)
         return None
 
-    def _start_counting(self, floor: int, itemsets: int) -> Tree | None:
+    def _start_counting(self, floor: int, itemsets: int) -> LazyTree | None:
         """None if the counters would be too large against the closed itemsets or the window."""
         self.drop()
         compact(self._window)
@@ -165,28 +171,31 @@ class Maintainer:
         tree = None
         if len(frequent) ** 2 // 2 <= most_cells:
             self._counters = new_counters(len(frequent), 4 * itemsets + 1_024, most_cells)
-            tree = self._count(new_tree(floor, frequent[:0], 2 * itemsets), self._counters, floor)
+            empty = LazyTree(new_tree(floor, frequent[:0], 2 * itemsets))
+            tree = self._count(empty, self._counters, floor)
         self.planner.started_counting(succeeded=tree is not None)
         return tree
 
-    def _count(self, tree: Tree, counters: Counters, floor: int) -> Tree | None:
-        count_backlog(self._window, tree, counters)
+    def _count(self, tree: LazyTree, counters: Counters, floor: int) -> LazyTree | None:
+        count_backlog(self._window, tree.nodes(), counters)
         frequent = rebuild.frequent_items(self._window, floor)
-        if not update_closed(self._window, tree, counters, frequent, floor):
+        if not update_closed(self._window, tree.nodes(), counters, frequent, floor):
             return None
-        size, self._counter_bytes = measure(tree), counter_bytes(counters)
+        size, self._counter_bytes = tree.measure(), counter_bytes(counters)
         fits = size.itemsets <= 2 * self._capacity and size.items <= self._settings.max_items
         return tree if fits else None
 
-    def _rebuild(self) -> Tree:
+    def _rebuild(self) -> LazyTree:
         compact(self._window)
         # Under the limit, starting just below the last threshold saves finding it again.
-        threshold = self._threshold()
-        start = self._floor_for(threshold)
-        listing, floor = rebuild.mine(self._window, start, self._capacity, self._settings.max_items)
-        if floor == start and not self._serves(floor, len(listing.counts), threshold):
-            self._floor_under_limit = 0
-            return self._rebuild()
+        threshold, limits = self._threshold(), (self._capacity, self._settings.max_items)
+        self._floor_under_limit = 0
+        least = self._floor_for(threshold)
+        guess = round(self._share_under_limit * extent(self._window).size)
+        for start in sorted({max(guess, least), max(guess * 15 // 16, least), least}, reverse=True):
+            listing, floor = rebuild.mine(self._window, start, *limits)
+            if floor > start or self._serves(floor, len(listing.counts), threshold):
+                break
         return rebuild.tree_of(self._window, listing, floor)
 
     def _floor_for(self, threshold: int) -> int:

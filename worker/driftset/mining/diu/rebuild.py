@@ -3,9 +3,8 @@
 import numpy as np
 
 from driftset.arrays import Int32s, sort_within
+from driftset.mining.diu.lazy import LazyTree, Mined
 from driftset.mining.diu.listing import Listing
-from driftset.mining.diu.recording import insert_all
-from driftset.mining.diu.tree import Tree, new_tree
 from driftset.mining.search import bulk
 from driftset.mining.search.findings import listed, new_findings
 from driftset.mining.window.slots import Window, item_counts
@@ -34,11 +33,11 @@ def mine(window: Window, floor: int, most_itemsets: int, most_items: int) -> tup
         floor, rises = (low + high) // 2, _LATER_RISES
 
 
-def tree_of(window: Window, listing: Listing, floor: int) -> Tree:
+def tree_of(window: Window, listing: Listing, floor: int) -> LazyTree:
     """The itemsets have their items most frequent first, as `mine` and `reordered` give them."""
-    tree = new_tree(floor, _ranks(window, frequent_items(window, floor)), 3 * len(listing.counts))
-    insert_all(tree, *listing)
-    return tree
+    # A search's arrays can be far larger than its result.
+    copy = Listing(listing.items.copy(), listing.offsets.copy(), listing.counts.copy())
+    return LazyTree(Mined(copy, floor, _ranks(window, frequent_items(window, floor))))
 
 
 def reordered(window: Window, listing: Listing, floor: int) -> Listing:

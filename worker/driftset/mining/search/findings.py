@@ -3,10 +3,11 @@
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.jit import extended, hot, kernel, popcount, struct, subkernel
+from driftset.jit import extended, hot, kernel, popcount, struct, subkernel, unsigned
 from driftset.jit.lanes import LANES, load, store_some
 
 _OUT_OF_REACH = 2**31 - 1
+_LOW_FLOOR = 4
 
 
 @struct
@@ -44,7 +45,9 @@ def note(found: Findings, items: Int64s, rows: Int64s, count: int) -> None:
         end += popcount(rows[group])
     found.counts[found.size], found.offsets[found.size + 1] = count, end
     found.size += end > start
-    if 2 * found.size > 3 * found.most_itemsets or 2 * end > 3 * found.most_items:
+    # Trimming waits for a surplus, but from a low floor even one step drops many.
+    most = found.most_itemsets + (found.most_itemsets // 2 if found.floor > _LOW_FLOOR else 0)
+    if found.size > most or 2 * end > 3 * found.most_items:
         _trim(found)
         if found.rises_left == 0:
             found.abandoned_at, found.floor, found.size = found.floor, _OUT_OF_REACH, 0
@@ -75,9 +78,9 @@ def _trim(found: Findings) -> None:
     for itemset in range(found.size):
         end = offsets[itemset + 1]
         if counts[itemset] >= found.floor:
-            for source in range(start, end):
-                items[cell] = items[source]
-                cell += 1
+            for step in range(end - start):
+                items[unsigned(cell + step)] = items[unsigned(start + step)]
+            cell += end - start
             counts[size] = counts[itemset]
             size += 1
             offsets[size] = cell
