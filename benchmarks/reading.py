@@ -16,7 +16,6 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from unittest.mock import patch
 
 import jmespath
 import orjson
@@ -27,7 +26,6 @@ from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 
 from benchmarks.common import Baskets, arguments, cpu_seconds, print_table, read_baskets
-from driftset.baskets.files import regular, tables
 from driftset.baskets.files.read import read_file
 from driftset.baskets.records.decoder import RecordDecoder
 from driftset.batch import Batch
@@ -179,8 +177,6 @@ def file_rows(baskets: Baskets, path: Path) -> Iterator[list[str]]:
     content, peer = table(baskets, ISO_TIME), partial(by_pandas, path, ISO_TIME)
     content = re.sub(rb",(\w+),", rb',"\1",', content)
     yield row("The same, ISO times, quoted items", content, by_order, "pandas", peer)
-    with patch.object(tables, "regular_columns", regular.plain_columns):
-        yield row("The same without the `arrow` extra", content, by_order, "pandas", peer)
     content = pd.read_csv(path, dtype={"sku": object}, parse_dates=["at"]).to_parquet()
     yield row("Parquet", content, by_order, "pandas", lambda: grouped(pd.read_parquet(path)))
 

@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import json
-import sys
 import tracemalloc
 
 import pandas as pd
@@ -10,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets.files import delimited, grouping, tables, text
+from driftset.baskets.files import grouping, regular, tables, text
 from driftset.baskets.files.export import file_records
 from driftset.baskets.files.read import read_file
 from driftset.baskets.records.decoder import RecordDecoder
@@ -437,7 +436,21 @@ def test_what_a_csv_writer_wrote_is_read_back_in_blocks_of_any_size(
     st.lists(
         st.lists(
             st.sampled_from(
-                ["a", "b", " x", "", " ", '"y,z"', '"y""z"', ' "y"', 'y"', '"', "Total"]
+                [
+                    "a",
+                    "b",
+                    " x",
+                    "",
+                    " ",
+                    '"y,z"',
+                    '"y""z"',
+                    ' "y"',
+                    'y"',
+                    '"',
+                    '""',
+                    '"\n"',
+                    "Total",
+                ]
             ),
             min_size=2,
             max_size=3,
@@ -445,23 +458,21 @@ def test_what_a_csv_writer_wrote_is_read_back_in_blocks_of_any_size(
         max_size=4,
     ),
     st.sampled_from(["a", "b", "a,b"]),
-    st.booleans(),
+    st.sampled_from([4, 100]),
 )
-def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, fields, has_pyarrow):
+def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, fields, block_bytes):
     def outcome():
         try:
             return baskets("a,b\n" + "\n".join(map(",".join, rows)), fields=[fields])
         except InputError as error:
             return str(error)
 
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4)
+    monkeypatch.setattr(text, "BLOCK_BYTES", block_bytes)
     with monkeypatch.context() as patch:
         patch.setattr(tables, "regular_columns", lambda *_: None)
         expected = outcome()
     with monkeypatch.context() as patch:
-        patch.setattr(delimited, "_MANY_LINES", 1)
-        if not has_pyarrow:
-            patch.setitem(sys.modules, "pyarrow", None)
+        patch.setattr(regular, "MIN_LINES", 1)
         assert outcome() == expected
 
 
@@ -473,7 +484,7 @@ def test_regular_blocks_are_read_as_any_others(baskets, monkeypatch, rows, field
 def test_plain_lines_are_read_as_any_others(baskets, monkeypatch, rows, options):
     content = "a\n" * 200 + "\n".join(rows)
     monkeypatch.setattr(text, "BLOCK_BYTES", 400)
-    monkeypatch.setattr(delimited, "_MANY_LINES", 1)
+    monkeypatch.setattr(regular, "MIN_LINES", 1)
     cells = (row.split(options.get("delimiter")) for row in rows)
     expected = [{cell.strip().replace("\xa0", " ") for cell in row} - {""} for row in cells]
     assert baskets(content, header=False, **options)[200:] == list(filter(None, expected))

@@ -9,11 +9,8 @@ from itertools import chain, compress
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from driftset.baskets.files.text import Block, LineError
 from driftset.baskets.limits import MAX_RECORD_BYTES
-from driftset.batch import Batch
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings
 
@@ -25,7 +22,6 @@ WHITESPACE = " "
 """As a delimiter, any run of spaces and tabs."""
 SAMPLE_ROWS = 200
 
-_MANY_LINES = 500  # fewer are not worth loading a kernel for
 _QUOTED_CELL = re.compile(r'"(?<![^\s,;|]")(?:[^"]++|"")*+"')
 _FIRST_ROW = re.compile(r'(?:[^"\n]|"[^"]*")*+\n|.*\n')
 
@@ -90,24 +86,6 @@ def split_cells(block: Block, rest: Iterator[Block], delimiter: str) -> Cells:
     if all(cells.rows) and all(map(str.strip, map(itemgetter(0), cells.rows))):
         return cells
     return cells.where([bool("".join(row).strip()) for row in cells.rows])
-
-
-def plain_rows(block: Block, delimiter: str) -> Batch | None:
-    """The cells that `split_cells` would give, numbered, if no line is quoted or blank."""
-    if '"' in block.text or not delimiter.isascii() or len(block.line_numbers) < _MANY_LINES:
-        return None
-    from driftset.baskets.spans import number_spans
-
-    text = np.frombuffer(block.text.encode(errors="replace"), np.uint8)
-    ends = np.flatnonzero((text == ord(delimiter)) | (text == ord("\n")))
-    distinct, codes = number_spans(text, np.column_stack([np.append(0, ends[:-1] + 1), ends]))
-    names = distinct.decode().split("\n")
-    offsets = np.append(0, np.flatnonzero(text[ends] == ord("\n")) + 1)
-    filled = np.fromiter(map(bool, map(str.strip, names)), np.bool_, len(names))
-    other_spaces = delimiter == WHITESPACE and re.search(r"[^\S\n]", distinct.decode())
-    if other_spaces or not np.logical_or.reduceat(filled[codes], offsets[:-1]).all():
-        return None
-    return Batch(names, codes, offsets)
 
 
 def _split_quoted(block: Block, rest: Iterator[Block], delimiter: str) -> Cells:

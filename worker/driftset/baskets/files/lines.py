@@ -11,13 +11,13 @@ from driftset.baskets.files.delimited import (
     Cells,
     Row,
     choose_delimiter,
-    plain_rows,
     split_cells,
     take_header,
     unquoted,
 )
 from driftset.baskets.files.header import ignored_places
 from driftset.baskets.files.lookalikes import refuse_lookalike, warn_of_title
+from driftset.baskets.files.regular import regular_rows
 from driftset.baskets.files.text import Block, Chunk, LineError
 from driftset.baskets.lists import printed_list, split_items
 from driftset.batch import Batch
@@ -51,8 +51,8 @@ def read_lines(
         if delimiter == WHITESPACE and files.format == "auto" and not files.delimiter:
             _refuse_delimiters(block)
         sampled = len(sample.rows) == SAMPLE_ROWS or sum(map(len, sample.rows)) >= _SAMPLE_CELLS
-        if sampled and not (ignored or source.split) and (plain := plain_rows(block, delimiter)):
-            yield _chunk(plain, block.line_numbers)
+        if sampled and not (ignored or source.split) and (rows := regular_rows(block, delimiter)):
+            yield _chunk(rows, block.line_numbers)
             continue
         cells = split_cells(block, rest, delimiter)
         if ignored:

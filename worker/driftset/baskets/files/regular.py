@@ -1,62 +1,78 @@
-"""The quick way to a table's columns, which makes no Python string for a repeated cell."""
+"""The quick way to the cells of a long block, which makes no Python string for a repeated one.
+
+It gives what `split_cells` gives, or nothing: irregular blocks are left to the csv module.
+"""
 
 import re
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from driftset.baskets.columns import one_each
-from driftset.baskets.files.delimited import WHITESPACE, plain_rows
+from driftset.arrays import Int64s
+from driftset.baskets.files.delimited import WHITESPACE
 from driftset.baskets.files.text import Block
 from driftset.batch import Batch
+
+MIN_LINES = 500
+"""Fewer are not worth loading a kernel for."""
+_QUOTE, _LINE_FEED = b'"\n'
+
+
+@dataclass(frozen=True)
+class _Cells:
+    text: NDArray[np.uint8]
+    spans: Int64s
+    offsets: Int64s
+    """Where each line starts among the cells."""
+
+    @classmethod
+    def of(cls, block: Block, delimiter: str) -> Self | None:
+        """None unless each quote belongs to a cell that is quoted from end to end, on one line."""
+        if len(block.line_numbers) < MIN_LINES or not delimiter.isascii():
+            return None
+        text = np.frombuffer(block.text.encode(errors="replace"), np.uint8)
+        ends = np.flatnonzero((text == ord(delimiter)) | (text == _LINE_FEED))
+        if '"' in block.text:
+            quotes = np.flatnonzero(text == _QUOTE)
+            quoted = quotes.searchsorted(ends) % 2 == 1
+            beside = np.append(text[quotes[::2] - 1], text[quotes[1::2] + 1])
+            tidy = np.isin(beside, [ord(delimiter), _LINE_FEED, _QUOTE]).all()
+            if not tidy or (text[ends[quoted]] == _LINE_FEED).any():
+                return None
+            ends = ends[~quoted]
+        offsets = np.append(0, np.flatnonzero(text[ends] == _LINE_FEED) + 1)
+        return cls(text, np.column_stack([np.append(0, ends[:-1] + 1), ends]), offsets)
+
+    def numbered(self, which: slice, offsets: Int64s) -> Batch:
+        from driftset.baskets.spans import number_spans
+
+        spans = self.spans[which].copy()
+        is_quoted = self.text[spans[:, 0]] == _QUOTE
+        spans[:, 0] += is_quoted
+        spans[:, 1] -= is_quoted
+        distinct, codes = number_spans(self.text, spans)
+        return Batch(distinct.decode().replace('""', '"').split("\n"), codes, offsets)
+
+
+def regular_rows(block: Block, delimiter: str) -> Batch | None:
+    """Each line's cells, if none of the lines is blank."""
+    if not (cells := _Cells.of(block, delimiter)):
+        return None
+    rows = cells.numbered(slice(None), cells.offsets)
+    if delimiter == WHITESPACE and re.search(r"\s", "".join(rows.names)):
+        return None
+    filled = np.fromiter(map(bool, map(str.strip, rows.names)), np.bool_, len(rows.names))
+    return rows if np.logical_or.reduceat(filled[rows.codes], rows.offsets[:-1]).all() else None
 
 
 def regular_columns(
     block: Block, delimiter: str, width: int, places: list[int]
 ) -> dict[int, Batch] | None:
-    """The columns at these places, if each line is a row of `width` cells with tidy quotes."""
-    if delimiter == WHITESPACE:
+    """The columns at these places, if each line has `width` cells."""
+    cells = None if delimiter == WHITESPACE else _Cells.of(block, delimiter)
+    if not cells or (np.diff(cells.offsets) != width).any():
         return None
-    if '"' not in block.text and width <= 2 * len(places):
-        return plain_columns(block, delimiter, width, places)  # as quick, and needs no import
-    try:
-        import pyarrow as pa
-        from pyarrow import csv
-    except ImportError:
-        return plain_columns(block, delimiter, width, places)
-    if not _tidily_quoted(block.text, delimiter):
-        return None
-    data, names = block.text.encode(), list(map(str, range(width)))
-    types = {names[place]: pa.dictionary(pa.int32(), pa.string()) for place in places}
-    try:
-        [table] = csv.read_csv(
-            pa.BufferReader(data),
-            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            csv.ParseOptions(delimiter=delimiter),
-            csv.ConvertOptions(column_types=types, include_columns=list(types)),
-        ).to_batches()
-    except ValueError:
-        return None
-    if len(table) != len(block.line_numbers):
-        return None
-    return {
-        place: one_each(
-            column.dictionary.to_pylist(), np.from_dlpack(column.indices).astype(np.int32)
-        )
-        for place, column in zip(places, table.columns, strict=True)
-    }
-
-
-def plain_columns(
-    block: Block, delimiter: str, width: int, places: list[int]
-) -> dict[int, Batch] | None:
-    """For blocks without quotes. Unlike pyarrow, it numbers the cells of every column."""
-    if not (rows := plain_rows(block, delimiter)) or (rows.lengths != width).any():
-        return None
-    return {place: one_each(rows.names, rows.codes[place::width]).compact() for place in places}
-
-
-def _tidily_quoted(text: str, delimiter: str) -> bool:
-    """Whether each quote belongs to a cell that is quoted from end to end, on one line."""
-    inside = rf"[^{re.escape(delimiter)}\n]"
-    quoted_cell = rf'"(?<!{inside}")(?:[^"\n]++|"")*+"(?!{inside})'
-    return '"' not in text or '"' not in re.sub(quoted_cell, "", text)
+    offsets = np.arange(len(cells.offsets))
+    return {place: cells.numbered(slice(place, None, width), offsets) for place in places}

@@ -25,10 +25,8 @@ def read_table(
     names = [name for name in names if name or files.format != "one-hot"]
     delimiter, header, head = find_header(head, rest, names, files)
     table = _Table(delimiter, header, names, files)
-    for number, block in enumerate(chain([head], rest)):
-        # A small file is read before pyarrow could be imported.
-        chunk = table.regular_chunk(block) if number else None
-        yield chunk or table.chunk(split_cells(block, rest, delimiter))
+    for block in chain([head], rest):
+        yield table.regular_chunk(block) or table.chunk(split_cells(block, rest, delimiter))
     table.refuse_totals()
 
 
