@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from driftset import Pipeline
+from driftset.mining.diu.costs import Method
 from driftset.mining.search import bulk
 from driftset.pipeline import TREES
 from driftset.settings.drift import DriftSettings
@@ -36,6 +37,23 @@ def test_skewed_clocks(kind):
     window = [b for b, time in zip(baskets, times, strict=True) if time > max(times) - 3_600]
     assert_exact(pipeline.snapshot(), window, MOST)
     assert pipeline.position + pipeline.late == len(baskets)
+
+
+def test_wide_baskets_that_look_cheap_beside_ordinary_ones_are_not_slid_to_the_end(monkeypatch):
+    chance = np.random.default_rng(8)
+    ordinary, core = streams.shop(chance, 10_000), [f"core{n}" for n in range(500)]
+    wide = [core + [f"i{n}" for n in range(8) if chance.random() < 0.7] for _ in range(60)]
+    pipeline = Pipeline(max_itemsets=MOST, min_count=100)
+    pipeline.add(ordinary + wide * 4)
+    pipeline.snapshot()
+    pipeline.miner._maintainer.planner.always = Method.SLIDE
+    searches = []
+    monkeypatch.setattr(bulk, "mine", lambda *given, mine=bulk.mine: searches.append(mine(*given)))
+    pipeline.add(wide[:1])
+    assert (pipeline.snapshot().limited, searches) == (False, [])
+    pipeline.add(wide)
+    assert_exact(pipeline.snapshot(), (ordinary + wide * 4 + wide[:1] + wide)[-10_000:], MOST)
+    assert searches
 
 
 def test_very_many_streams_share_a_budget_for_their_trees(monkeypatch):

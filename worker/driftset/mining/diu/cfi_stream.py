@@ -44,12 +44,14 @@ class Slider:
     basket: Buffer
     matrix: Buffer
     steps: Buffer
+    work: int
+    """What this call of `slide` has cost so far, in items written to the tree."""
 
 
 @kernel
 def new_slider(window: Window, tree: Tree, most_itemsets: int, most_items: int) -> Slider:
     searcher = new_searcher(window, new_findings(1, most_itemsets, most_items, 0))
-    return Slider(window, tree, searcher, new_buffer(), new_buffer(), new_buffer())
+    return Slider(window, tree, searcher, new_buffer(), new_buffer(), new_buffer(), 0)
 
 
 @kernel
@@ -57,13 +59,14 @@ def slide(slider: Slider, basket: Int32s, ids: int) -> int:
     """Work off the window's backlog, after admitting one more basket of item ids below `ids`.
 
     That saves a call for each basket. `ids` is `NO_ARRIVAL` if there is none.
-    Returns the tree's size, or `OVERFLOW` if the tree has outgrown its bounds and must be rebuilt.
+    Returns the tree's size, or `OVERFLOW` if the tree must be rebuilt: it has outgrown its bounds,
+    or these baskets have already cost as much as the largest rebuild would.
     """
     window = slider.window
     if ids != NO_ARRIVAL:
         reserve(window, 1, len(basket), ids)
         admit_one(window, basket, NO_TIME, UNMARKED)
-    fits = True
+    fits, slider.work = True, 0
     while fits and window.entered < window.end:
         fits = addition(slider)
     while fits and window.departures:
@@ -116,7 +119,9 @@ def _recount_subsets(slider: Slider, slot: int, own_count: int, policy: int) -> 
     matrix = matrix_in(slider.matrix, size, len(present))
     fill_from_index(matrix, window.index, items[:size])
     search(slider.searcher, items[:size], matrix, present, basket[:0], policy)
-    if found.abandoned_at:
+    # Even a search that finds little crosses the bitmaps of all pairs of the basket's items.
+    slider.work += found.offsets[found.size] + size * size * len(present) // 1_000
+    if found.abandoned_at or slider.work > found.most_items:
         return False
     record(tree, found.items, found.offsets, found.counts[: found.size], slider.steps)
     return tree.size <= 2 * found.most_itemsets and tree.items <= found.most_items
