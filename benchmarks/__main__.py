@@ -7,7 +7,7 @@ from benchmarks.common import arguments
 
 ALL = [
     *("miner", "amendments", "shapes", "worker", "restart", "scale", "startup", "files"),
-    *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic"),
+    *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic", "causes"),
 ]
 
 parser = arguments(__doc__)

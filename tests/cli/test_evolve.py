@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -69,3 +70,24 @@ def test_the_earlier_file_can_be_a_variable_or_a_configuration_key(saved, monkey
     monkeypatch.setenv("DRIFTSET_BEFORE", str(before))
     assert run(evolve, now)[0] == [configured]
     assert configured["itemsets"][0]["support_before"] == 0.5
+
+
+def test_tables_and_csv_lead_with_the_causes_of_a_change_in_the_targets_rate(saved):
+    def requests(failures):
+        rows = [
+            f"{v},{500 if n < (failures if v == 'b' else 2) else 200}"
+            for v in "ab"
+            for n in range(100)
+        ]
+        return "\n".join(["version,status", *rows])
+
+    flags = [saved(requests(40)), "--fields=version,status", "--target=status>=500"]
+    for extra, shown in [
+        ([], "40.00% 2.00%"),
+        (["--before", saved(requests(2), "b")], "2.00% 40.00% 2.00%"),
+    ]:
+        table = CliRunner().invoke(evolve, flags + extra).stdout.splitlines()
+        assert " ".join(table[3].split()).startswith(f"version=b 40 of 100 {shown}")
+        sheet = CliRunner().invoke(evolve, [*flags, *extra, "--csv"]).stdout.lstrip("\ufeff")
+        [row] = csv.DictReader(sheet.splitlines())
+        assert (row["type"], row["items"], row["rate"]) == ("cause", '["version=b"]', "0.4")

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from driftset.batch import Batch
-from driftset.bitsets.batch_index import index_batch
 from driftset.genetic import archive, chance, operators, population
 from driftset.genetic.evolution import new_evolution
+from driftset.genetic.fitness import new_side
 from driftset.settings.genetic import GeneticSettings
 
 
@@ -25,8 +25,8 @@ def random(monkeypatch):
 
 def test_crossover_takes_one_run_of_bits_from_the_father(random):
     parents, child = archive.new_archive(2), np.zeros(6, np.int32)
-    mother = plain(archive.store)(parents, 0, [0, 2, 4], 1, 0)
-    father = plain(archive.store)(parents, 1, [1, 3, 5], 1, 0)
+    mother = plain(archive.store)(parents, 0, [0, 2, 4], (0, 1, 0, 0))
+    father = plain(archive.store)(parents, 1, [1, 3, 5], (0, 1, 0, 0))
     children = set()
     for _ in range(500):
         size = plain(operators.cross_over)(parents, mother, father, random, child)
@@ -53,6 +53,6 @@ def test_the_best_of_three_wins_a_tournament(random, fittest, favourite):
 @pytest.mark.parametrize(("items", "members"), [(2, 2), (5, 16), (7, 64), (8, 100), (500, 100)])
 def test_the_population_has_the_papers_size(items, members):
     names = list(map(str, range(items)))
-    index = index_batch(Batch.of([names]), names, 2)
-    state = new_evolution(index, index, 2, 10, 10, 0, GeneticSettings())
+    side = new_side(Batch.of([names]), names)
+    state = new_evolution(side, side, 2, 10, 10, 0, GeneticSettings())
     assert len(state.population.members) == members

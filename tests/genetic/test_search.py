@@ -1,9 +1,10 @@
+import math
 import os
 import random
 import subprocess
 import sys
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -41,6 +42,14 @@ def wanted(baskets, min_count):
     return {items: count for items, count in closed.items() if len(items) > 1}
 
 
+def evidence(*samples):
+    def log_likelihood(hits, size):
+        return sum(n * math.log(n / size) for n in (hits, size - hits) if n)
+
+    pooled = log_likelihood(*map(sum, zip(*samples, strict=True)))
+    return sum(log_likelihood(*sample) for sample in samples) - pooled
+
+
 def dense(items, size, chance, seed=0):
     draw = random.Random(seed).random
     return [[f"i{item:02}" for item in range(items) if draw() < chance] for _ in range(size)]
@@ -65,9 +74,9 @@ def test_a_small_window_is_searched_to_the_end(baskets, before, chance, populati
         earlier = oracles.count(before, itemset.items)
         assert itemset.support == itemset.count / len(baskets)
         assert itemset.support_before == (earlier / len(before) if before else None)
-        change = abs(itemset.count * len(before) - earlier * len(baskets))
-        order.append((-change, -itemset.count, -earlier, itemset.items))
-    assert order == sorted(order)
+        change = evidence((itemset.count, len(baskets)), (earlier, len(before)))
+        order.append(change if before else itemset.count)
+    assert all(first > second - 1e-3 for first, second in pairwise(order))
 
 
 def test_the_papers_example():
@@ -157,6 +166,7 @@ def test_the_search_climbs_to_a_change_among_more_itemsets_than_it_can_visit(see
     options = {"min_support": 0.02, "evaluations": 100_000, "seed": seed}
     result = evolve(after, before, **options)
     assert (set(result.itemsets[0].items), result.stopped) == (bundle, "budget")
+    assert len(bundle.intersection(result.causes[0].items)) == len(result.causes[0].items) > 3
     assert result.itemsets[0].items not in counts(evolve(after, **options))
 
 
@@ -185,6 +195,46 @@ def test_the_same_seed_gives_the_same_result_without_the_jit():
     result = eval(call)
     assert result.stopped == "budget"
     assert plain.stdout == f"{result}\n", plain.stderr
+
+
+def test_a_result_is_brief_unless_more_is_asked_for():
+    baskets = dense(16, 200, 0.7)
+    whole = evolve(baskets, min_support=0.01, seed=0)
+    job = run_job(job_of(baskets), MiningSettings(min_support=0.01), GeneticSettings(seed=0))
+    for brief in (evolve(baskets, seed=0), job):
+        assert 5e5 < len(wire.encode(brief)) < 1.1e6 < len(wire.encode(whole)) / 3
+        assert (brief.stopped, whole.stopped) == ("budget", "converged")
+        assert counts(brief).items() < counts(whole).items()
+        assert brief.itemsets[:100] == whole.itemsets[:100]
+
+
+def test_a_superseded_job_gives_the_same_causes_and_times_and_says_so():
+    after = [[*basket, "new"] if n % 3 else basket for n, basket in enumerate(dense(16, 200, 0.7))]
+    job = job_of(after, dense(16, 200, 0.7, seed=1), "settled")
+    job = replace(job, baskets=replace(job.baskets, times=np.arange(200) * 1_000))
+    full = run_job(job, MiningSettings(), GeneticSettings())
+    cut = run_job(job, MiningSettings(), GeneticSettings(), superseded=True)
+    assert [cause.items for cause in full.causes] == [("new",)]
+    assert (cut.causes, cut.itemsets, cut.superseded, full.superseded) == (
+        full.causes,
+        [],
+        True,
+        False,
+    )
+    assert (cut.start_time.timestamp(), cut.end_time.timestamp()) == (0, 199)
+    assert wire.decode(wire.encode(cut)) == cut
+
+
+def test_with_targets_the_fittest_itemset_is_where_the_rate_rose():
+    baskets = dense(6, 2_000, 0.5, seed=1)
+    calm = [n % 20 == 0 or "i05" in basket for n, basket in enumerate(baskets)]
+    failing = [t or {"i01", "i02"} <= set(b) for t, b in zip(calm, baskets, strict=True)]
+    result = evolve(baskets, baskets, targets=failing, targets_before=calm)
+    assert result.causes[0].items == result.itemsets[0].items == ("i01", "i02")
+    assert result.causes[0].rate == result.itemsets[0].rate == 1
+    assert [cause.items for cause in evolve(baskets, targets=calm).causes] == [("i05",)]
+    with pytest.raises(InputError, match="targets_before"):
+        evolve(baskets, baskets, targets=calm)
 
 
 def test_a_cancelled_search_ends_at_the_next_check():
@@ -251,7 +301,8 @@ def test_a_search_at_a_drift_is_a_first_look_unless_a_budget_is_given():
     job = Job("all", 1, "drift", "id", 0, Batch.of([everything - {i} for i in everything]), None)
     first_look = run_job(job, MiningSettings(), GeneticSettings())
     given = run_job(job, MiningSettings(), GeneticSettings(evaluations=10_000_000))
-    settled = run_job(replace(job, trigger="settled"), MiningSettings(), GeneticSettings())
+    roomy = MiningSettings(max_itemsets=200_000)
+    settled = run_job(replace(job, trigger="settled"), roomy, GeneticSettings())
     assert first_look.stopped == "budget"
     assert counts(first_look).items() < counts(given).items()
     assert len(given.itemsets) == len(settled.itemsets) == 2**15 - 2 * 16

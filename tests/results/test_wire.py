@@ -23,7 +23,7 @@ STORED = {
         '"time":"2026-03-01T10:20:00Z","min_count":1,"limited":false,"rules_limited":false,'
         '"part":0,"parts":1,"itemsets":[{"items":["item 000000"],"count":2,"support":0.5}],'
         '"rules":[{"antecedents":["bread"],"consequents":["milk"],"count":2,"support":0.25,'
-        '"confidence":1.0,"lift":2.0,"leverage":0.125,"conviction":null}]}',
+        '"confidence":1.0,"lift":2.0,"leverage":0.125,"conviction":null}],"causes":[]}',
     ),
     b'["all",1,"drift-90"]': (
         drift(),
@@ -38,7 +38,8 @@ STORED = {
         '"drift_id":"drift-90","start":80,"end":95,"min_count":2,"generations":31,'
         '"stopped":"converged","seed":7,"exhaustive":false,"rules_limited":false,"part":0,'
         '"parts":1,"itemsets":[{"items":["ice","mixer 0"],"count":3,"support":0.2,'
-        '"support_before":0.01}],"rules":[]}',
+        '"support_before":0.01,"rate":null}],"rules":[],"causes":[],"start_time":null,'
+        '"end_time":null,"superseded":false}',
     ),
 }
 

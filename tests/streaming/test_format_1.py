@@ -38,6 +38,7 @@ def test_stored_jobs_of_format_1_open(setup):
         job, _ = order.load()
         expected = BASKETS[job.stream][job.start : job.end]
         assert list(map(sorted, job.baskets)) == list(map(sorted, expected))
+        queue.finish()
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
 
 
 def endless_search():
-    def run_job(job, mining, settings, cancelled):
+    def run_job(job, mining, settings, cancelled, superseded):
         print("searching", flush=True)
         while not cancelled():
             time.sleep(0.01)
@@ -53,7 +53,7 @@ def test_jobs_that_do_not_fit_in_memory_wait_in_kafka_and_the_others_show_as_lag
     app.broker.produce(app.topic, orders)
     app.start(role="miner", stream="s", window=20)
     app.await_records("jobs", 6)
-    for patch, held in [(endless_search, 6), (small_queue_and_endless_search, 2)]:
+    for patch, held in [(endless_search, 6), (small_queue_and_endless_search, 1)]:
         worker = app.start(role="genetic", patch=patch)
         wait_for(lambda w=worker, h=held: w.metric("driftset_lag_records") == h, "the lag")
         assert worker.stop() == 0
@@ -61,7 +61,7 @@ def test_jobs_that_do_not_fit_in_memory_wait_in_kafka_and_the_others_show_as_lag
     app.await_records("mining", 6)
 
 
-def test_a_long_search_holds_up_nothing_and_its_backlog_stays_bounded(app):
+def test_a_long_search_holds_up_nothing_and_each_job_of_its_backlog_is_answered(app):
     options = {"window": 100, "detector": "items", "min_support": 0.5, "min_confidence": 0.9}
     worker = app.start(patch=endless_search, **options)
     app.send(baskets_of(100))
@@ -73,16 +73,10 @@ def test_a_long_search_holds_up_nothing_and_its_backlog_stays_bounded(app):
     assert worker.stop() == 0
 
     app.start(**options)
-    last = app.messages("drift")[-1]
-    wait_for(lambda: last["id"] in [m["drift_id"] for m in app.messages("mining")], "the last job")
-    assert app.messages("mining")[0]["trigger"] == "filled"  # the one that was given up
-    assert len(app.messages("mining")) <= 4
-
-
-def test_the_lag_counts_every_unfinished_job_while_a_search_runs(app):
-    worker = app.start(role="genetic", patch=endless_search)
-    app.start(role="miner", window=100, stream="@key")
-    for stream in "abcde":
-        app.send(baskets_of(100), key=stream.encode())
-    wait_for(lambda: worker.metric("driftset_lag_records") == 5, "a lag of five jobs", 60)
-    assert "searching" in worker.log
+    app.await_records("mining", len(app.records("jobs")))
+    results = app.messages("mining")
+    assert results[0]["trigger"] == "filled"  # the one that was given up
+    explained = {result["drift_id"] for result in results}
+    assert explained == {None, *(event["id"] for event in app.messages("drift"))}
+    settled = [result["superseded"] for result in results if result["trigger"] == "settled"]
+    assert (settled[0], settled[-1]) == (True, False)

@@ -29,25 +29,29 @@ def run_all(queue):
     while order := queue.start():
         job, mining = order.load()
         assert mining.min_count == 7
-        done.append((job.stream, job.trigger, job.start))
+        done.append((job.stream, job.trigger, job.start, *["superseded"] * order.superseded))
         queue.finish()
     assert queue.waiting_bytes == 0
     return done
 
 
-def test_a_newer_job_supersedes_only_its_own_kind():
+def test_every_job_is_run_and_a_newer_one_supersedes_only_its_own_kind():
     jobs = chunks(0, "filled"), chunks(1), chunks(2, stream="b"), chunks(4), chunks(3)
     assert run_all(queue_of(*jobs)) == [
         ("all", "filled", 0),
-        ("all", "drift", 4),
+        ("all", "drift", 1, "superseded"),
         ("b", "drift", 2),
+        ("all", "drift", 4),
+        ("all", "drift", 3),
     ]
 
 
 def test_two_workers_copies_are_not_mixed():
     first, second = chunks(1), chunks(1)
     assert run_all(queue_of(first[:1], second[1:])) == []
-    assert run_all(queue_of(first[:1], second, first[1:])) == [("all", "drift", 1)]
+    queue = queue_of(first[:1], second)
+    assert run_all(queue) == [("all", "drift", 1)]
+    assert queue.done_below() == 1 + len(second)
 
 
 def test_the_commit_stays_before_each_unfinished_job():

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from driftset.client.reader import Reader
     from driftset.client.recommender import Recommender
     from driftset.errors import DriftsetError
-    from driftset.genetic.search import evolve
+    from driftset.genetic.windows import evolve
     from driftset.mining.miner import Miner
     from driftset.pipeline import Pipeline
     from driftset.results.messages import Drift, Mining, Snapshot
@@ -34,7 +34,7 @@ _HOMES = {
     "Reader": "driftset.client.reader",
     "Recommender": "driftset.client.recommender",
     "Snapshot": "driftset.results.messages",
-    "evolve": "driftset.genetic.search",
+    "evolve": "driftset.genetic.windows",
 }
 
 

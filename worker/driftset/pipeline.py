@@ -14,6 +14,7 @@ import numpy as np
 from driftset.arrays import Flags, Int64s
 from driftset.batch import MILLISECOND, Batch, State
 from driftset.batch.coercion import Baskets, Time
+from driftset.causes import find_causes
 from driftset.clocks.gate import Gate, Pause, Step
 from driftset.clocks.votes import LOOKAHEAD
 from driftset.drift.monitor import Monitor
@@ -180,15 +181,9 @@ class Pipeline:
         rules = Rules()
         if settings.rules:
             rules = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
-        return Snapshot(
-            self.stream,
-            self.epoch,
-            self.position,
-            self.miner.time,
-            itemsets,
-            rules,
-            self.miner.revision,
-        )
+        causes = find_causes(self.miner.baskets()) if self.miner.has_targets else []
+        where = self.stream, self.epoch, self.position, self.miner.time
+        return Snapshot(*where, itemsets, rules, self.miner.revision, causes)
 
     @locked
     def dump(self) -> State:
@@ -251,3 +246,4 @@ def compile_kernels() -> None:
         miner.withdraw(np.array([2]))
         miner.age(0)
         miner.rewind(0)
+    find_causes(Batch.of(baskets[-2:]), Batch.of(baskets[:2]))

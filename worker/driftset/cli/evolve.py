@@ -26,12 +26,13 @@ def evolve(
 ) -> None:
     """Search the last window of FILE, or of standard input for -, with the genetic algorithm.
 
-    It seeks the closed itemsets of two or more items whose support is above --min-support times
-    --min-confidence. Every count is exact, but the search may miss itemsets.
+    With --before it names the causes of the change, and with --target what those baskets have in
+    common. Then it lists closed itemsets of two or more items whose support is above --min-support
+    times --min-confidence. Every count is exact, but the search may miss itemsets.
     """
     from driftset.baskets.decoded import DEFAULT_STREAM
     from driftset.cli.output import printer
-    from driftset.genetic.search import search_window
+    from driftset.genetic.windows import search_window
     from driftset.mining.miner import Miner
 
     def windows(path: str) -> dict[str, Miner]:

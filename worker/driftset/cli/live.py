@@ -78,6 +78,9 @@ class LiveView:
         if snapshot is None:
             return Group(Text("Waiting for the first snapshot…", "dim"))
         rows = height - _SNAPSHOT_FRAME
+        if snapshot.causes:  # they take a heading and up to a third of the rows
+            snapshot = replace(snapshot, causes=snapshot.causes[: max(1, rows // 3)])
+            rows -= 1 + len(snapshot.causes)
         if self._related and self._related.stream == self._stream:
             layout = self._layout((rows - _RULES_FRAME) // 2)
             return Group(layout.of(replace(snapshot, rules=Rules())), layout.of(self._related))

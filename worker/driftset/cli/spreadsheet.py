@@ -21,6 +21,7 @@ COLUMNS = (
     *("type", "stream", "epoch", "position", "items", "consequents", "count", "support"),
     *("count_before", "support_before", "p_value", "confidence", "lift", "leverage", "conviction"),
     "score",
+    *("target_count", "rate", "rate_elsewhere", "target_count_before", "rate_before"),
 )
 
 Row = dict[str, Any]
@@ -45,6 +46,8 @@ class Spreadsheet:
 
 
 def _rows(result: Shown) -> Iterator[Row]:
+    if isinstance(result, Snapshot | Mining):
+        yield from (_row("cause", **msgspec.to_builtins(cause)) for cause in result.causes)
     match result:
         case Snapshot():
             for row in result.itemsets:
@@ -53,7 +56,9 @@ def _rows(result: Shown) -> Iterator[Row]:
         case Mining():
             for found in result.itemsets:
                 supports = {"support": found.support, "support_before": found.support_before}
-                yield _row("mined itemset", found.items, count=found.count, **supports)
+                yield _row(
+                    "mined itemset", found.items, count=found.count, rate=found.rate, **supports
+                )
             yield from _rule_rows("mined rule", result.rules)
         case Drift():
             for moved in result.changes:

@@ -12,13 +12,14 @@ from rich.text import Text
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
-from driftset.results.messages import Drift, Mining, Snapshot
+from driftset.results.messages import Cause, Drift, MinedItemset, Mining, Snapshot
 from driftset.results.related import Related, RelatedTable
 from driftset.results.rules import Rules
 from driftset.results.selection import Selection, Shown
 from driftset.text import printable
 
 DEFAULT_TOP = 20
+_TOP_BELOW_CAUSES = 5
 _SHOWN_ITEMS = 40
 _BAR_CELLS = 12
 _TRIGGERS = {
@@ -37,6 +38,7 @@ class Layout:
     def __init__(self, selection: Selection, *, clipped: bool = False) -> None:
         self._filter = replace(selection, top=None, rank_by=selection.rank_by or "leverage")
         self._top = selection.top or DEFAULT_TOP
+        self._top_below_causes = selection.top or _TOP_BELOW_CAUSES
         self._clipped = clipped
         self._overflow: OverflowMethod = "ellipsis" if clipped else "fold"
 
@@ -58,6 +60,7 @@ class Layout:
         if snapshot.time:
             facts.append(f"{snapshot.time:%Y-%m-%d %H:%M:%S %Z}")
         yield self._heading("Snapshot", "cyan", snapshot.stream, facts)
+        yield from self._causes(snapshot.causes)
         found = _among(len(snapshot.itemsets), total, "closed itemset")
         line = self._line(f"{found} with a count of at least {snapshot.min_count:,}")
         yield line.append(" (raised to fit --max-itemsets)", "yellow") if snapshot.limited else line
@@ -84,21 +87,41 @@ class Layout:
 
     def _mining(self, mining: Mining, total: int) -> Iterator[RenderableType]:
         facts = [f"baskets {mining.start:,} to {mining.end:,}", _TRIGGERS[mining.trigger]]
+        if mining.start_time and mining.end_time:
+            facts.append(
+                f"{mining.start_time:%Y-%m-%d %H:%M:%S} to {mining.end_time:%Y-%m-%d %H:%M:%S %Z}"
+            )
         yield self._heading("Genetic search", "magenta", mining.stream, facts)
+        yield from self._causes(mining.causes)
+        first = mining.itemsets[0] if mining.itemsets else MinedItemset((), 0, 0, None)
+        compared, targeted = first.support_before is not None, first.rate is not None
+        if not mining.causes and (compared or targeted or mining.drift_id):
+            yield self._line("No itemset stands out as a cause.")
+        if self._clipped and mining.causes:
+            return
+        if mining.superseded:
+            yield self._line("Superseded by a newer search, so no itemsets are listed.")
+            return
         ending = "converged" if mining.stopped == "converged" else "budget spent"
         yield self._line(
             f"{_among(len(mining.itemsets), total, 'itemset')} in "
             f"{mining.min_count:,}+ baskets, perhaps not all; "
             f"{ending} in generation {mining.generations:,}"
         )
-        compared = any(row.support_before is not None for row in mining.itemsets[:1])
-        headers = ("before", "after") if compared else ("support",)
+        headers = ("itemset", "count", *(("before", "after") if compared else ("support",)))
         rows = (
             (_items(row.items), f"{row.count:,}", *_shift(row.support_before, row.support))
+            + (() if row.rate is None else (_percent(row.rate),))
             for row in mining.itemsets
         )
-        yield from self._table(("itemset", "count", *headers), rows, len(mining.itemsets))
+        top = self._top_below_causes if mining.causes else None
+        yield from self._table(headers + ("rate",) * targeted, rows, len(mining.itemsets), top)
         yield from self._rules(mining.rules)
+
+    def _causes(self, causes: list[Cause]) -> Iterator[RenderableType]:
+        for cause in causes[:1]:
+            rows = ((_items(c.items), *_figures(c).values(), f"{c.p_value:.0e}") for c in causes)
+            yield from self._table(("cause", *_figures(cause), "p"), rows, len(causes))
 
     def _comparison(self, comparison: Comparison) -> Iterator[RenderableType]:
         span = f"position {comparison.since:,} to {comparison.position:,}"
@@ -143,10 +166,13 @@ class Layout:
     def _line(self, words: str) -> Text:
         return Text(words, no_wrap=self._clipped, overflow=self._overflow)
 
-    def _table(self, headers: Cells, rows: Iterable[Cells], total: int) -> Iterator[RenderableType]:
+    def _table(
+        self, headers: Cells, rows: Iterable[Cells], total: int, top: int | None = None
+    ) -> Iterator[RenderableType]:
         if not total:
             return
-        hidden = f"{total - self._top:,} more" if total > self._top else ""
+        top = top or self._top
+        hidden = f"{total - top:,} more" if total > top else ""
         title = f"{headers[0]} ({hidden} not shown)" if hidden and self._clipped else headers[0]
         table = Table(
             Column(title, ratio=1, no_wrap=self._clipped, overflow=self._overflow),
@@ -157,7 +183,7 @@ class Layout:
             border_style="dim",
             header_style="dim underline" if self._clipped else "bold",
         )
-        for row in islice(rows, self._top):
+        for row in islice(rows, top):
             table.add_row(*row)
         yield table
         if hidden and not self._clipped:
@@ -174,6 +200,18 @@ def _items(items: Items) -> Text:
 def _companions(row: Related) -> Text:
     scored = (_items((c.item,)).append(f" {c.score:.2f}", "dim") for c in row.companions)
     return Text.assemble((printable(row.item), "bold"), (" → ", "cyan"), Text(", ").join(scored))
+
+
+def _figures(cause: Cause) -> dict[str, str | Text]:
+    """A cause's cells by their headers, which depend on the question that it answers."""
+    if cause.target_count is None:
+        before, after = _shift(cause.support_before, cause.support)
+        return {"count": f"{cause.count:,}", "before": before, "after": after}
+    rates = {"rate": cause.rate, "elsewhere": cause.rate_elsewhere}
+    if cause.count_before is not None:
+        rates = {"rate before": cause.rate_before} | rates
+    cells = {name: "-" if rate is None else _percent(rate) for name, rate in rates.items()}
+    return {"targets": f"{cause.target_count:,} of {cause.count:,}", **cells}
 
 
 def _count(count: int | None) -> str:

@@ -22,6 +22,8 @@ class Archive(NamedTuple):
     genes: Int32s
     counts: Int32s
     counts_before: Int32s
+    targets: Int32s
+    """How many of an individual's baskets meet the target."""
     table: Int32s
     """A hash table of individuals, each as its number plus one."""
 
@@ -34,6 +36,7 @@ def new_archive(capacity: int) -> Archive:
         genes=np.empty(max(_MIN_GENES, _GENES_PER_INDIVIDUAL * capacity), np.int32),
         counts=np.empty(capacity, np.int32),
         counts_before=np.empty(capacity, np.int32),
+        targets=np.empty(capacity, np.int32),
         table=np.zeros(2 << capacity.bit_length(), np.int32),
     )
 
@@ -67,15 +70,15 @@ def free_slot(archive: Archive, genes: Int32s) -> int:
 
 
 @hot
-def store(archive: Archive, slot: int, genes: Int32s, count: int, count_before: int) -> int:
+def store(archive: Archive, slot: int, genes: Int32s, counts: tuple[int, int, int, int]) -> int:
     """Keep a new individual in its free slot, and return its number."""
     individual = int(archive.size[0])
     start = archive.offsets[individual]
     for spot in range(len(genes)):
         archive.genes[start + spot] = genes[spot]
     archive.offsets[individual + 1] = start + len(genes)
-    archive.counts[individual] = count
-    archive.counts_before[individual] = count_before
+    archive.targets[individual], archive.counts[individual] = counts[:2]
+    archive.counts_before[individual] = counts[3]
     archive.table[slot] = individual + 1
     archive.size[0] += 1
     return individual

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
-from driftset.bitsets.batch_index import BatchIndex, items_of, narrow_cover
+from driftset.bitsets.batch_index import items_of, narrow_cover
 from driftset.genetic.archive import Archive, free_slot, genes_of, has_room, new_archive, store
 from driftset.genetic.chance import below, happens, new_random
-from driftset.genetic.fitness import closure, frequent_cover
+from driftset.genetic.fitness import Side, closure, fitness_of, frequent_cover, targets_in
 from driftset.genetic.operators import cross_over, lose_gene, promising_genes
 from driftset.genetic.population import Population, enter, new_population, retire, tournament
 from driftset.jit import hot, kernel
@@ -29,8 +29,8 @@ _READS_PER_EVALUATION = 500
 
 
 class Evolution(NamedTuple):
-    searched: BatchIndex
-    before: BatchIndex
+    now: Side
+    past: Side
     archive: Archive
     population: Population
     min_count: int
@@ -51,18 +51,18 @@ class Evolution(NamedTuple):
 
 
 def new_evolution(
-    searched: BatchIndex,
-    before: BatchIndex,
+    now: Side,
+    past: Side,
     min_count: int,
     capacity: int,
     budget: int,
     seed: int,
     settings: GeneticSettings,
 ) -> Evolution:
-    bits = len(searched.counts)
+    bits = len(now.baskets.counts)
     return Evolution(
-        searched=searched,
-        before=before,
+        now=now,
+        past=past,
         archive=new_archive(capacity),
         population=new_population(min(2 ** (bits - 1), settings.population), capacity),
         min_count=min_count,
@@ -95,7 +95,7 @@ def breed(state: Evolution, evaluations: int, generations: int) -> int:
             place = tournament(population, True, state.random)
             size = _mate(state, place)
 
-        cover, count = frequent_cover(state.searched, state.child[:size], state.min_count)
+        cover, count = frequent_cover(state.now.baskets, state.child[:size], state.min_count)
         archived = state.archive.size[0]
         _admit(state, cover, count, state.child[:1])
         if place >= 0 and state.archive.size[0] == archived:
@@ -113,20 +113,20 @@ def _can_go_on(state: Evolution) -> bool:
 @hot
 def _spent(state: Evolution) -> int:
     """Evaluations so far. Reads count on top, so that the budget bounds time on any data."""
-    reads = state.searched.reads[0] + state.before.reads[0]
+    reads = state.now.baskets.reads[0] + state.past.baskets.reads[0]
     return int(state.counters[_EVALUATIONS] + reads // _READS_PER_EVALUATION)
 
 
 @hot
 def _seed(state: Evolution) -> int:
     """Real baskets, then each gene alone. Random bits would almost never be frequent."""
-    searched = state.searched
+    searched = state.now.baskets
     seeded = state.counters[_SEEDS] - len(state.population.members)
     state.counters[_SEEDS] += 1
     if seeded >= 0:
         state.child[0] = len(state.child) - 1 - seeded
         return 1
-    basket = below(state.random, len(searched.offsets) - 1)
+    basket = below(state.random, state.now.size)
     genes = items_of(searched, basket)
     state.child[0] = 0  # should the basket hold no candidate
     for spot, gene in enumerate(genes):
@@ -154,7 +154,7 @@ def _mate(state: Evolution, place: int) -> int:
 @hot
 def _mutate_fully(state: Evolution, parent: int) -> None:
     """Give the parent each promising gene in turn."""
-    searched, implied = state.searched, state.implied
+    searched, implied = state.now.baskets, state.implied
     own = genes_of(state.archive, parent)
     cover, count = frequent_cover(searched, own, state.min_count)
     size = promising_genes(searched, cover, state.min_count, state.random, state.hits, state.child)
@@ -177,14 +177,13 @@ def _mutate_fully(state: Evolution, parent: int) -> None:
 def _admit(state: Evolution, cover: int, count: int, known: Int32s) -> int:
     """Keep the cover's closure if it is new. It is left in `repaired`; returns its size."""
     state.counters[_EVALUATIONS] += 1
-    genes = state.repaired[: closure(state.searched, cover, count, known, state.repaired)]
+    genes = state.repaired[: closure(state.now.baskets, cover, count, known, state.repaired)]
     slot = free_slot(state.archive, genes)
     if slot >= 0:
-        before = frequent_cover(state.before, genes, 0)[1]
-        individual = store(state.archive, slot, genes, count, before)
-        baskets, baskets_before = len(state.searched.offsets) - 1, len(state.before.offsets) - 1
-        # The support, or how far it has moved, scaled to a whole number.
-        fitness = abs(count * baskets_before - before * baskets) if baskets_before else count
-        state.population.fitness[individual] = fitness
+        past_cover, count_before = frequent_cover(state.past.baskets, genes, 0)
+        targets = targets_in(state.now, cover)
+        counts = targets, count, targets_in(state.past, past_cover), count_before
+        individual = store(state.archive, slot, genes, counts)
+        state.population.fitness[individual] = fitness_of(counts, state.now, state.past)
         enter(state.population, individual, state.random)
     return len(genes)

@@ -1,22 +1,71 @@
-"""Evaluating an individual: its exact count, and the repairs that make it frequent and closed."""
+"""Evaluating an individual: its counts and fitness, and the repairs to a frequent, closed one."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.batch import Batch
 from driftset.bitsets.batch_index import (
     BatchIndex,
+    Words,
     basket_at,
     first_basket,
+    index_batch,
     items_of,
     narrow_cover,
     start_cover,
 )
-from driftset.jit import hot, kernel
+from driftset.causes.ratios import log_ratio
+from driftset.jit import hot, kernel, popcount
 
 COVERS = 2
 """An individual's cover, and the one to try a further gene in: `1 - cover`."""
 
 _BASKETS_COMPARED = 4
+_STEPS_PER_NAT = 4_096  # a whole number ranks alike wherever logarithms differ in the last bit
+
+_log_ratio: Callable[[int, int, int, int], Any] = hot(log_ratio)
+
+
+class Side(NamedTuple):
+    """The baskets that are searched, or those from before the change."""
+
+    baskets: BatchIndex
+    size: int
+    targets: Words
+    """A bitmap of the baskets that meet the target. Empty without a target."""
+    target_count: int
+
+
+def new_side(batch: Batch, names: list[str]) -> Side:
+    flags = np.zeros(0, np.bool_) if batch.targets is None else batch.targets
+    words = np.packbits(np.pad(flags, (0, -len(flags) % 64)), bitorder="little").view(np.uint64)
+    return Side(index_batch(batch, names, COVERS), len(batch), words, int(flags.sum()))
+
+
+@hot
+def targets_in(side: Side, cover: int) -> int:
+    index, count = side.baskets, 0
+    for cell in range(index.cover_sizes[cover] if side.target_count else 0):
+        word = index.cover_words[cover, cell]
+        count += popcount(word & side.targets[index.cover_places[cover, cell]])
+    return count
+
+
+@hot
+def fitness_of(counts: tuple[int, int, int, int], now: Side, past: Side) -> int:
+    """The evidence for a change, or that an itemset goes with the target. Else its count."""
+    targets, count, targets_before, count_before = counts
+    if len(now.targets) and (len(past.targets) or not past.size):
+        evidence = max(_log_ratio(targets, count, now.target_count - targets, now.size - count), 0)
+        evidence += abs(_log_ratio(targets, count, targets_before, count_before))
+    elif past.size:
+        evidence = abs(_log_ratio(count, now.size, count_before, past.size))
+    else:
+        return count
+    return round(_STEPS_PER_NAT * float(evidence))
 
 
 @hot

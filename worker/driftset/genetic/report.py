@@ -16,44 +16,57 @@ from driftset.settings.mining import MiningSettings
 _BYTES_PER_ITEMSET = 400
 """What a result may take for each of `--max-itemsets`, however long the itemsets and names are."""
 
+_BRIEF_BYTES = 1_000_000
+
+
+def fittest(state: Evolution, names: list[str], most: int) -> Int64s:
+    """The individuals of two or more genes, by fitness and then by their counts."""
+    archive = state.archive
+    rows = np.flatnonzero(individuals(state, names).lengths > 1)
+    merits = archive.targets, archive.counts_before, archive.counts, state.population.fitness
+    return rows[np.lexsort([-merit[rows] for merit in merits])[:most]]
+
+
+def individuals(state: Evolution, names: list[str]) -> Batch:
+    archive = state.archive
+    return Batch(names, archive.genes, archive.offsets).slice(0, archive.size[0])
+
 
 class Report:
-    """The individuals of two or more genes, the fittest first, as many as a result holds."""
+    """The fittest individuals, as many as a result holds. A `brief` one lists about a megabyte."""
 
-    def __init__(self, state: Evolution, names: list[str], settings: MiningSettings) -> None:
+    def __init__(
+        self, state: Evolution, names: list[str], settings: MiningSettings, *, brief: bool
+    ) -> None:
         self._state, self._names, self._settings = state, names, settings
-        self._baskets = len(state.searched.offsets) - 1
-        archive = state.archive
-        self._found = Batch(names, archive.genes, archive.offsets).slice(0, archive.size[0])
-        rows = np.flatnonzero(self._found.lengths > 1)
-        merits = archive.counts_before, archive.counts, state.population.fitness
-        ranked = rows[np.lexsort([-merit[rows] for merit in merits])]
+        self._baskets = state.now.size
+        self._found = found = individuals(state, names)
+        ranked = fittest(state, names, settings.max_itemsets + 1)
+        # About what each takes, in JSON and in memory.
+        item_bytes = np.array([len(name.encode(errors="replace")) + 12 for name in names], np.int32)
+        sizes = np.add.reduceat(item_bytes[found.codes], found.offsets[:-1]) + 80
+        ends = sizes[ranked[: settings.max_itemsets]].cumsum()
         room = _BYTES_PER_ITEMSET * max(settings.max_itemsets, MiningSettings().max_itemsets)
-        self._kept = self._fitting(ranked[: settings.max_itemsets], room)
-        self.cut = len(self._kept) < len(ranked)
-
-    def _fitting(self, rows: Int64s, room: int) -> Int64s:
-        """The first rows that take about `room` bytes, in JSON and in memory."""
-        item_bytes = np.array([len(name.encode(errors="replace")) + 12 for name in self._names])
-        found = self._found
-        sizes = np.add.reduceat(item_bytes.astype(np.int32)[found.codes], found.offsets[:-1])
-        return rows[(sizes[rows] + 80).cumsum() <= room]
+        self._kept = ranked[: ends.searchsorted(room)]
+        self._listed = self._kept[: ends.searchsorted(_BRIEF_BYTES)] if brief else self._kept
+        self.cut = len(self._listed) < len(ranked)
 
     def itemsets(self) -> list[MinedItemset]:
-        archive, baskets_before = self._state.archive, len(self._state.before.offsets) - 1
-        counts, before = archive.counts[self._kept], archive.counts_before[self._kept]
-        # Itemsets with the same two counts tie, and are sorted by name.
-        new_rank = (np.diff(counts, prepend=0) != 0) | (np.diff(before, prepend=0) != 0)
-        by_name = self._named(self._kept, -new_rank.cumsum())
+        archive, now, past = self._state.archive, self._state.now, self._state.past
+        columns = archive.counts, archive.counts_before, archive.targets
+        counts = np.array([column[self._listed] for column in columns])
+        # Itemsets with the same counts tie, and are sorted by name.
+        ranks = np.diff(counts, prepend=0).any(axis=0).cumsum()
         return [
             MinedItemset(
                 items,
                 count,
-                count / self._baskets,
-                count_before / baskets_before if baskets_before else None,
+                count / now.size,
+                count_before / past.size if past.size else None,
+                targets / count if len(now.targets) else None,
             )
-            for items, count, count_before in zip(
-                by_name, counts.tolist(), before.tolist(), strict=True
+            for items, count, count_before, targets in zip(
+                self._named(self._listed, -ranks), *counts.tolist(), strict=True
             )
         ]
 
@@ -91,5 +104,5 @@ class Report:
         # Joined after every name, the itemsets come to be coded by their genes.
         batch = Batch.join([Batch.of([self._names]), Batch.of(itemsets)])
         genes = sort_within(batch.codes, batch.offsets)
-        counts: list[int] = count_each(self._state.searched, genes, batch.offsets[1:]).tolist()
+        counts: list[int] = count_each(self._state.now.baskets, genes, batch.offsets[1:]).tolist()
         return counts

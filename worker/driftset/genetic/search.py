@@ -1,62 +1,34 @@
 """A genetic search from end to end: a job in, a mining result out."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from math import floor
-from typing import Any
 
-from driftset.batch import Batch
-from driftset.bitsets.batch_index import index_batch, rarest_first
-from driftset.genetic.evolution import CONVERGED, GENERATIONS, PAUSED, breed, new_evolution
-from driftset.genetic.fitness import COVERS
+from driftset.batch import EPOCH, MILLISECOND, Batch
+from driftset.bitsets.batch_index import rarest_first
+from driftset.causes import find_causes
+from driftset.genetic.evolution import (
+    CONVERGED,
+    GENERATIONS,
+    PAUSED,
+    Evolution,
+    breed,
+    new_evolution,
+)
+from driftset.genetic.fitness import new_side
 from driftset.genetic.job import Job
-from driftset.genetic.report import Report
-from driftset.mining.miner import Miner
-from driftset.results.messages import Mining
+from driftset.genetic.report import Report, fittest, individuals
+from driftset.results.messages import Cause, Mining
 from driftset.results.rules import Rules
 from driftset.settings.genetic import GeneticSettings
-from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings
+from driftset.settings.mining import MiningSettings
 
 _EVALUATIONS_PER_CHECK = 20_000
 _MIN_ARCHIVE = 250_000
+_SUSPECTS = 8
 _NO_BASKETS = Batch.of([])
-
-
-def evolve(
-    baskets: Iterable[Iterable[object]],
-    before: Iterable[Iterable[object]] | None = None,
-    **options: Any,
-) -> Mining:
-    """Search all of the baskets; with `before`, for the itemsets that changed most since those.
-
-    The keywords are the options: `min_support`, `min_confidence`, `rules`, `seed` and so on. With
-    a `window`, only that many of the last baskets are searched.
-
-    >>> found = evolve([["a", "b"], ["a", "b", "c"], ["c"]], min_support=0.5)
-    >>> [(itemset.items, itemset.count) for itemset in found.itemsets]
-    [(('a', 'b'), 2)]
-    """
-    genetic = GeneticSettings.among(options)
-    mining = MiningSettings(**{"window": MAX_WINDOW_BASKETS} | GeneticSettings.others_in(options))
-    after, earlier = Miner(mining), Miner(mining)
-    after.add_many(baskets)
-    earlier.add_many(() if before is None else before)
-    return search_window("all", after, earlier, genetic)
-
-
-def search_window(
-    stream: str, miner: Miner, before: Miner | None, genetic: GeneticSettings
-) -> Mining:
-    """Search the baskets that a miner holds, beside those that another one does."""
-    start = miner.position - len(miner)
-    job = Job(
-        stream, 1, "filled", None, start, miner.baskets(), before.baskets() if before else None
-    )
-    result = _search(job, miner.settings, genetic, lambda: False)
-    assert result is not None  # nothing cancels it
-    return result
 
 
 def run_job(
@@ -64,64 +36,96 @@ def run_job(
     mining: MiningSettings,
     genetic: GeneticSettings,
     cancelled: Callable[[], bool] = lambda: False,
+    *,
+    superseded: bool = False,
 ) -> Mining | None:
-    """The same job always gives the same result. None if it was cancelled."""
-    return _search(job.bounded(), mining, genetic, cancelled)
+    """The same job always gives the same result. None if it was cancelled.
+
+    The causes are found after a short first stage, so a `superseded` job has the same ones.
+    """
+    job = job.bounded()
+    first_stage = min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
+    asked = "evaluations" in genetic.model_fields_set
+    # A drift's few baskets hold a great many chance itemsets, which are not worth a longer search.
+    budget = first_stage if job.trigger == "drift" and not asked else genetic.evaluations
+    search = Search(job, mining, genetic, budget)
+    if not search.run(first_stage, cancelled):
+        return None
+    causes = search.causes()
+    if superseded and first_stage < budget:
+        return replace(search.heading(), causes=causes, stopped="budget", superseded=True)
+    if not search.run(budget, cancelled):
+        return None
+    return replace(search.result(brief=not asked), causes=causes)
 
 
-def _search(
-    job: Job, mining: MiningSettings, genetic: GeneticSettings, cancelled: Callable[[], bool]
-) -> Mining | None:
-    min_count = least_count(job, mining)
-    seed = genetic.seed
-    if seed is None:
-        seed = zlib.crc32(f"{job.stream!a} {job.start} {job.end}".encode())
-    result = Mining(
-        job.stream,
-        job.trigger,
-        job.drift_id,
-        job.start,
-        job.end,
-        min_count,
-        generations=0,
-        stopped="converged",
-        seed=seed,
-        itemsets=[],
-        epoch=job.epoch,
-    )
-    names = rarest_first(job.baskets, min_count)
-    if len(names) < 2:
-        return result
+class Search:
+    """One job's search, which can be run in stages."""
 
-    searched = index_batch(job.baskets, names, COVERS)
-    before = index_batch(job.before or _NO_BASKETS, names, COVERS)
-    budget = _budget(job, genetic)
-    # Room for more than a result holds, so that the search has a choice of the most changed.
-    capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
-    capacity = min(capacity, 2 ** len(names))
-    state = new_evolution(searched, before, min_count, capacity, budget, seed, genetic)
-    outcome, spent = PAUSED, 0
-    while outcome == PAUSED:
-        if cancelled():
-            return None
-        spent += _EVALUATIONS_PER_CHECK
-        outcome = breed(state, spent, genetic.generations or budget)
+    def __init__(
+        self, job: Job, mining: MiningSettings, genetic: GeneticSettings, budget: int
+    ) -> None:
+        self._job, self._mining = job, mining
+        self._min_count = min_count = least_count(job, mining)
+        derived = zlib.crc32(f"{job.stream!a} {job.start} {job.end}".encode())
+        self._seed = derived if genetic.seed is None else genetic.seed
+        self._generations = genetic.generations or budget
+        self._names = names = rarest_first(job.baskets, min_count)
+        self._state: Evolution | None = None
+        self._outcome, self._spent = CONVERGED, 0
+        if len(names) > 1:
+            sides = new_side(job.baskets, names), new_side(job.before or _NO_BASKETS, names)
+            # Room for more than a result holds, so that the search has a choice of the fittest.
+            capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
+            capacity = min(capacity, 2 ** len(names))
+            self._state = new_evolution(*sides, min_count, capacity, budget, self._seed, genetic)
+            self._outcome = PAUSED
 
-    report = Report(state, names, mining)
-    return replace(
-        result,
-        generations=int(state.counters[GENERATIONS]),
-        stopped="converged" if outcome == CONVERGED and not report.cut else "budget",
-        itemsets=report.itemsets(),
-        rules=report.rules() if mining.rules else Rules(),
-    )
+    def run(self, evaluations: int, cancelled: Callable[[], bool] = lambda: False) -> bool:
+        """Go on until this many evaluations are spent in all. False if it was cancelled."""
+        while self._state and self._outcome == PAUSED and self._spent < evaluations:
+            if cancelled():
+                return False
+            self._spent = min(self._spent + _EVALUATIONS_PER_CHECK, evaluations)
+            self._outcome = breed(self._state, self._spent, self._generations)
+        return True
 
+    def causes(self) -> list[Cause]:
+        """The fittest individuals are suspects: they can be too long for the beam to reach."""
+        job, state, names = self._job, self._state, self._names
+        suspects = list(job.suspects)
+        if state and (job.before or job.baskets.targets is not None):
+            suspects += individuals(state, names).take(fittest(state, names, _SUSPECTS))
+        return find_causes(job.baskets, job.before, suspects)
 
-def _budget(job: Job, genetic: GeneticSettings) -> int:
-    """A search at a drift is kept short: its few baskets hold a great many chance itemsets."""
-    if job.trigger == "drift" and "evaluations" not in genetic.model_fields_set:
-        return min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
-    return genetic.evaluations
+    def heading(self) -> Mining:
+        """The result without its rows."""
+        job, times = self._job, self._job.baskets.times
+        ends = [] if times is None or not len(times) else times[[0, -1]].tolist()
+        start_time, end_time = [EPOCH + time * MILLISECOND for time in ends] or (None, None)
+        return Mining(
+            *(job.stream, job.trigger, job.drift_id, job.start, job.end, self._min_count),
+            generations=int(self._state.counters[GENERATIONS]) if self._state else 0,
+            stopped="converged",
+            seed=self._seed,
+            itemsets=[],
+            epoch=job.epoch,
+            start_time=start_time,
+            end_time=end_time,
+        )
+
+    def result(self, *, brief: bool) -> Mining:
+        """With itemsets and rules. A raised `--max-itemsets` asks for a long result too."""
+        if not self._state:
+            return self.heading()
+        brief &= self._mining.max_itemsets <= MiningSettings().max_itemsets
+        report = Report(self._state, self._names, self._mining, brief=brief)
+        return replace(
+            self.heading(),
+            stopped="converged" if self._outcome == CONVERGED and not report.cut else "budget",
+            itemsets=report.itemsets(),
+            rules=report.rules() if self._mining.rules else Rules(),
+        )
 
 
 def least_count(job: Job, mining: MiningSettings) -> int:

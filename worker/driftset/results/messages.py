@@ -13,6 +13,28 @@ Trigger = Literal["filled", "drift", "settled"]
 Stop = Literal["converged", "budget"]
 
 
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """An itemset that explains a change, or that sets the target baskets apart.
+
+    `count` baskets hold the items, and `target_count` of those meet the target: its `rate`.
+    `rate_elsewhere` is that of the baskets that hold neither this cause nor one above it.
+    `p_value` allows for the search. What does not apply is null.
+    """
+
+    items: Items
+    count: int
+    support: float
+    p_value: float
+    count_before: int | None = None
+    support_before: float | None = None
+    target_count: int | None = None
+    rate: float | None = None
+    rate_elsewhere: float | None = None
+    target_count_before: int | None = None
+    rate_before: float | None = None
+
+
 @dataclass(frozen=True)
 class Snapshot:
     """The closed itemsets of a stream's window after `position` baskets."""
@@ -26,6 +48,8 @@ class Snapshot:
     rules: Rules = field(default_factory=Rules)
     revision: int = 0
     """Rises when the window changes and `position` does not."""
+    causes: list[Cause] = field(default_factory=list)
+    """With a target: what its baskets have in common that the others do not."""
 
     @property
     def version(self) -> tuple[int, int, int]:
@@ -89,6 +113,8 @@ class MinedItemset:
     count: int
     support: float
     support_before: float | None
+    rate: float | None = None
+    """With a target: the share of these baskets that meet it."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +136,11 @@ class Mining:
     epoch: int = 1
     exhaustive: bool = False
     """Tells consumers that the search may have missed itemsets. Its counts are exact."""
+    causes: list[Cause] = field(default_factory=list)
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    superseded: bool = False
+    """Whether a newer job was waiting, so that this one lists its causes only."""
 
 
 Message = Snapshot | Drift | Mining

@@ -6,13 +6,14 @@ from typing import Annotated, Final, Literal
 from msgspec import Meta, Struct
 
 from driftset.results.itemsets import Items
-from driftset.results.messages import Change, MinedItemset, Stop, Trigger
+from driftset.results.messages import Cause, Change, MinedItemset, Stop, Trigger
 from driftset.results.rules import Rule
 
 SCHEMA: Final = 1
 
 Natural = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+Causes = Annotated[list[Cause], Meta(description="At most ten in all parts, the best first.")]
 
 
 class ClosedItemset(Struct, gc=False):
@@ -52,6 +53,7 @@ class SnapshotRecord(_Record, kw_only=True, tag="snapshot"):
     rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
     part: Natural
     parts: Positive
+    causes: Causes = []
     itemsets: list[ClosedItemset]
     rules: list[Rule]
 
@@ -69,20 +71,24 @@ class DriftRecord(_Record, kw_only=True, tag="drift"):
 
 
 class MiningRecord(_Record, kw_only=True, tag="mining"):
-    """What the genetic algorithm found in baskets[start:end], most changed first, or one part."""
+    """The causes and the itemsets found in baskets[start:end], by evidence, or one part."""
 
     trigger: Trigger
     drift_id: str | None
     start: Natural
     end: Natural
+    start_time: Annotated[datetime | None, Meta(description="Of the first basket.")] = None
+    end_time: Annotated[datetime | None, Meta(description="Of the last basket.")] = None
     min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]
     generations: Natural
     stopped: Stop
+    superseded: Annotated[bool, Meta(description="Whether only causes were sought.")] = False
     seed: int
     exhaustive: Annotated[bool, Meta(description="False if itemsets may be missing.")] = False
     rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
     part: Natural
     parts: Positive
+    causes: Causes = []
     itemsets: list[MinedItemset]
     rules: list[Rule]
 

@@ -24,6 +24,7 @@ _ENCODER = msgspec.json.Encoder()
 _DECODER: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 _ROW_KEY_DECODER = msgspec.json.Decoder(tuple[str, str])
 _MOST_PARTS = 999_999
+_ROWS = ("causes", "itemsets", "rules")
 
 
 class SnapshotKey(NamedTuple):
@@ -86,19 +87,19 @@ def encode(message: Message) -> bytes:
 def encode_parts(message: Message, max_bytes: int) -> list[bytes]:
     """The message in parts of at most `max_bytes`.
 
-    A drift event, an itemset and a rule are never split: one that is too large stands alone.
+    A drift event and a row are never split: one that is too large stands alone.
     """
     record = _record(message)
     if isinstance(record, DriftRecord):
         return [_ENCODER.encode(record)]
-    empty = replace(record, part=_MOST_PARTS, parts=_MOST_PARTS, itemsets=[], rules=[])
+    rows = {kind: _ENCODER.encode_lines(getattr(record, kind)) for kind in _ROWS}
+    no_rows: dict[str, Any] = {kind: [] for kind in _ROWS}
+    empty = replace(record, part=_MOST_PARTS, parts=_MOST_PARTS, **no_rows)
     room = max_bytes - len(_ENCODER.encode(empty))
-    itemsets, rules = _ENCODER.encode_lines(record.itemsets), _ENCODER.encode_lines(record.rules)
-    if len(itemsets) + len(rules) <= room:
-        bodies = [{"itemsets": _array(itemsets), "rules": _array(rules)}]
+    if sum(map(len, rows.values())) <= room:
+        bodies = [{kind: _array(lines) for kind, lines in rows.items()}]
     else:
-        bodies = [{"itemsets": _array(lines)} for lines in _cut(itemsets, room)]
-        bodies += [{"rules": _array(lines)} for lines in _cut(rules, room)]
+        bodies = [{kind: _array(run)} for kind in _ROWS for run in _cut(rows[kind], room)]
     return [
         _ENCODER.encode(replace(empty, part=part, parts=len(bodies), **body))
         for part, body in enumerate(bodies)
@@ -151,16 +152,14 @@ def _join(records: Sequence[Any]) -> Snapshot | Mining:
     if found != {(type(first), part, len(records)) for part in range(len(records))}:
         raise InputError("expected all the parts of one message")
     records = sorted(records, key=lambda record: record.part)
-    rows = [row for record in records for row in record.itemsets]
-    rules = Rules(rule for record in records for rule in record.rules)
+    causes, rows, listed = ([row for r in records for row in getattr(r, kind)] for kind in _ROWS)
+    rules = Rules(listed)
     rules.limited = first.rules_limited
     if isinstance(first, MiningRecord):
-        return Mining(**_fields(first, Mining, itemsets=rows, rules=rules))
+        return Mining(**_fields(first, Mining, causes=causes, itemsets=rows, rules=rules))
     counts = {row.items: row.count for row in rows}
     itemsets = Itemsets(counts, first.baskets, first.min_count, first.limited)
-    return Snapshot(
-        first.stream, first.epoch, first.position, first.time, itemsets, rules, first.revision
-    )
+    return Snapshot(**_fields(first, Snapshot, causes=causes, itemsets=itemsets, rules=rules))
 
 
 def _fields(record: Record, kind: type[Message], **given: Any) -> dict[str, Any]:

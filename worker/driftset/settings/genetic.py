@@ -7,7 +7,8 @@ from driftset.settings.base import Settings
 
 class GeneticSettings(Settings):
     evaluations: int = Field(10_000_000, ge=1, le=10**12, title="N")
-    """The budget of a genetic search, in fitness evaluations. Most converge long before."""
+    """The budget of a genetic search, in fitness evaluations. Most converge long before.
+    Giving it also lifts the limit of about 1 MB on a result."""
 
     generations: int | None = Field(None, ge=1, le=10**12, title="N")
     """Also end a search after this many generations."""
@@ -27,4 +28,4 @@ class GeneticSettings(Settings):
 
 class EvolveSettings(Settings):
     before: str | None = Field(None, min_length=1, title="FILE")
-    """Earlier baskets, in the same form. The itemsets that changed most since come first."""
+    """Earlier baskets, in the same form. The result leads with the causes of the change since."""

@@ -101,7 +101,8 @@ class GeneticAgent(GroupAgent):
         try:
             job, mining = pending.load()
             with metrics.GA_SECONDS.time():
-                result = run_job(job, mining, self._config.genetic, cancelled)
+                settings = mining, self._config.genetic
+                result = run_job(job, *settings, cancelled, superseded=pending.superseded)
         except codec.NewerFormatError:
             raise
         except Exception:  # it would fail again after every restart, and stop the mining too

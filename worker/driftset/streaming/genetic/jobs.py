@@ -1,6 +1,7 @@
-"""Genetic jobs as records, and the queue in which newer jobs supersede older ones."""
+"""Genetic jobs as records, and the queue in which they wait."""
 
 import secrets
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -52,29 +53,34 @@ class PendingJob:
     label: Label
     offset: int
     time: float
-    copies: dict[str, dict[int, bytes]] = field(default_factory=dict)
-    value: bytes | None = None
+    chunks: dict[int, bytes] = field(default_factory=dict)
+    superseded: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.chunks.values()))
 
     def load(self) -> tuple[Job, MiningSettings]:
-        state = codec.decode(self.value or b"")
+        state = codec.decode(b"".join(self.chunks[index] for index in sorted(self.chunks)))
         return Job.load(state["job"]), load_settings(MiningSettings, state["settings"])
 
 
 class JobQueue:
-    """The jobs of one partition. A stream has at most one waiting for each trigger."""
+    """The jobs of one partition, in order. Each is run, though a superseded one only briefly."""
 
     def __init__(self, first_epoch: int, start: int) -> None:
         self._first_epoch = first_epoch
-        self._waiting: dict[tuple[str, str], PendingJob] = {}
-        self._running: PendingJob | None = None
+        self._arriving: dict[Label, PendingJob] = {}
+        self._whole: deque[PendingJob] = deque()
+        """The first may be running."""
+        self._newest: dict[tuple[str, str], PendingJob] = {}
+        self._time = 0.0
         self.next_offset = start
         self.waiting_bytes = 0
-        """Of the jobs that are whole."""
-        self._time = 0.0
+        """Of the whole jobs that are not finished."""
 
     def __len__(self) -> int:
-        """The jobs that are not finished."""
-        return len(self._waiting) + bool(self._running)
+        return len(self._whole)
 
     def add(self, offset: int, time: float, key: bytes | None, chunk: bytes | None) -> None:
         """Raises ValueError for a record that is no job's, and goes on behind it."""
@@ -84,37 +90,44 @@ class JobQueue:
         label = msgspec.json.decode(key or b"", type=Label)
         if label.epoch < self._first_epoch:
             return
-        pending = self._waiting.get(label.slot)
-        if pending is None or label.rank > pending.label.rank:
-            self.waiting_bytes -= len((pending and pending.value) or b"")
-            # Should its writer die halfway, the next owner of the stream sends it again.
-            pending = self._waiting[label.slot] = PendingJob(label, offset, time)
-        if label.rank == pending.label.rank and pending.value is None:
-            copy = pending.copies.setdefault(label.token, {})
-            copy[label.chunk] = chunk or b""
-            if len(copy) == label.chunks:
-                pending.value = b"".join(copy[index] for index in sorted(copy))
-                pending.copies.clear()
-                self.waiting_bytes += len(pending.value)
+        job = self._arriving.setdefault(label._replace(chunk=0), PendingJob(label, offset, time))
+        job.chunks[label.chunk] = chunk or b""
+        if len(job.chunks) == label.chunks:
+            self._enqueue(job)
+
+    def _enqueue(self, job: PendingJob) -> None:
+        slot, rank = job.label.slot, job.label.rank
+        # If a writer dies halfway, the stream's next owner sends the job again. This is that copy.
+        self._arriving = {
+            key: copy
+            for key, copy in self._arriving.items()
+            if (key.slot, key.rank) != (slot, rank)
+        }
+        self._whole.append(job)
+        self.waiting_bytes += job.size
+        if slot not in self._newest or rank >= self._newest[slot].label.rank:
+            self._newest[slot] = job
 
     def start(self) -> PendingJob | None:
-        """The whole job that has waited longest. It is no longer superseded, or none might end."""
-        for slot, pending in self._waiting.items():
-            if pending.value is not None:
-                self._running = self._waiting.pop(slot)
-                self.waiting_bytes -= len(pending.value)
-                return pending
-        return None
+        """The whole job that has waited longest."""
+        if not self._whole:
+            return None
+        job = self._whole[0]
+        job.superseded = job.label.rank < self._newest.get(job.label.slot, job).label.rank
+        return job
 
     def finish(self) -> None:
-        self._running = None
+        job = self._whole.popleft()
+        self.waiting_bytes -= job.size
+        if self._newest.get(job.label.slot) is job:
+            del self._newest[job.label.slot]
 
     def done_below(self) -> int:
         """The offset at which another worker would have to start."""
-        self._waiting = {
-            slot: pending
-            for slot, pending in self._waiting.items()
-            if pending.value is not None or self._time - pending.time < ABANDONED_AFTER
+        self._arriving = {
+            key: job
+            for key, job in self._arriving.items()
+            if self._time - job.time < ABANDONED_AFTER
         }
-        unfinished = filter(None, [*self._waiting.values(), self._running])
-        return min((pending.offset for pending in unfinished), default=self.next_offset)
+        unfinished = [*self._arriving.values(), *self._whole]
+        return min((job.offset for job in unfinished), default=self.next_offset)

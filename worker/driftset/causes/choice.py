@@ -1,0 +1,176 @@
+"""Chooses causes one at a time, each among the baskets that those above it leave unexplained."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from driftset.batch import Batch
+from driftset.causes.beam import promising_itemsets
+from driftset.causes.questions import SIGNIFICANT, Question, RateChange, SupportChange, TargetRate
+from driftset.causes.ratios import Nats
+from driftset.causes.senders import field_of
+from driftset.causes.table import Counts, Itemset, Table
+from driftset.results.itemsets import Items
+from driftset.results.messages import Cause
+
+MAX_CAUSES = 10
+
+_LEAST_P = 1e-300
+_MAX_SUSPECT_ITEMS = 40
+_MAX_SENDERS = 8
+
+
+def find_causes(
+    baskets: Batch, before: Batch | None = None, suspects: Iterable[Items] = ()
+) -> list[Cause]:
+    """What changed since `before`; without it, what the target baskets have in common.
+
+    With targets on both sides, a change is one in the target's rate, and otherwise in support.
+    `suspects` are tried beside what the search finds. No basket repeats an item.
+
+    >>> before = Batch.of([["milk"]] * 50 + [["bread", "jam"]] * 50)
+    >>> [cause] = find_causes(Batch.of([["milk"]] * 50 + [["bread"]] * 50), before)
+    >>> cause.items, cause.count_before, cause.count
+    (('jam',), 50, 0)
+    """
+    targeted = baskets.targets is not None and (not before or before.targets is not None)
+    if not baskets or not (before or targeted):
+        return []
+    question = TargetRate() if not before else RateChange() if targeted else SupportChange()
+    table = Table(baskets, before)
+    numbers = {name: item for item, name in enumerate(table.names)}
+    known = [
+        tuple(sorted(numbers[name] for name in items if name in numbers))
+        for items in suspects
+        if len(items) <= _MAX_SUSPECT_ITEMS
+    ]
+    return _Choice(table, question).causes(known)
+
+
+class _Choice:
+    def __init__(self, table: Table, question: Question) -> None:
+        self._table, self._question = table, question
+        self._broader: set[Itemset] = set()
+        """The causes so far, less an item each. They are few, and took no search to find."""
+
+    def causes(self, suspects: list[Itemset]) -> list[Cause]:
+        suspects = list(map(self._minimal, suspects))
+        causes: list[Cause] = []
+        widened: list[Itemset] = []
+        while len(causes) < MAX_CAUSES:
+            found = promising_itemsets(self._table, self._question)
+            if not (best := self._best({*found, *suspects, *self._broader})):
+                break
+            itemset, surprise = self._sender(best[0]) or best
+            if itemset in widened:  # the last cause was only a step on the way to this one
+                causes.pop()
+            causes.append(self._cause(itemset, max(math.exp(-surprise), _LEAST_P)))
+            widened = _parents(itemset) if itemset in self._broader else []
+            self._broader.update(_parents(itemset))
+        return causes
+
+    def _best(self, candidates: set[Itemset]) -> tuple[Itemset, float] | None:
+        """The significant, minimal itemset with the highest score, and its -log p."""
+        tried: set[Itemset] = {()}
+        best = None
+        while itemsets := sorted(candidates - tried):
+            tried.update(itemsets)
+            scores, surprises = self._judge(itemsets)
+            for place in np.argsort(-scores, kind="stable"):
+                if best and scores[place] <= best[0]:
+                    break
+                if surprises[place] >= SIGNIFICANT:
+                    minimal = self._minimal(itemsets[place])
+                    candidates.add(minimal)
+                    if minimal == itemsets[place]:
+                        best = scores[place], minimal, surprises[place]
+        return best and best[1:]
+
+    def _sender(self, itemset: Itemset) -> tuple[Itemset, float] | None:
+        """The client that sent nine tenths of what the itemset explains, if it is significant."""
+        table, row = self._table, self._question.explained_row
+        own = table.counts([itemset])
+        if self._question.weigh(own, table.total)[0] < 0:
+            return None
+        items, counts = table.extensions(itemset)
+        fields = {field_of(table.names[item]) for item in itemset}
+        for item in sorted(items[counts[row] >= 0.9 * own[row]].tolist())[:_MAX_SENDERS]:
+            field, surprise = field_of(table.names[item]), self._judge([(item,)])[1][0]
+            rival = field and fields != {field} and surprise >= SIGNIFICANT
+            if rival and (fields | {field}) & table.sender_fields == {field}:
+                return (item,), surprise
+        return None
+
+    def _judge(self, itemsets: list[Itemset]) -> tuple[Nats, Nats]:
+        """Each one's score, and -log p after allowing for the search."""
+        table, question = self._table, self._question
+        evidence, strength = question.weigh(table.counts(itemsets), table.total)
+        costs = self._costs(itemsets)
+        # Bonferroni's correction, with e^-cost as the weight. The weights sum to under e - 1.
+        penalties = costs + math.log((math.e - 1) * question.directions)
+        surprises = abs(evidence) - penalties
+        if not self._broader:  # nothing has been set aside
+            return strength - costs, surprises
+
+        whole = question.weigh(table.counts(itemsets, whole=True), table.whole_total)
+        overall = np.sign(evidence) * whole[0] - penalties
+        if not isinstance(question, TargetRate):
+            # Setting baskets aside can make an itemset seem to move that did not.
+            surprises = np.minimum(surprises, overall)
+        # A cause may reach further than its first form: then all of the broader form's baskets
+        # count, provided that its unexplained ones pass a single test.
+        reaches = np.array([itemset in self._broader for itemset in itemsets])
+        reaches &= abs(evidence) >= SIGNIFICANT
+        return np.where(reaches, whole[1], strength) - costs, np.where(reaches, overall, surprises)
+
+    def _minimal(self, itemset: Itemset) -> Itemset:
+        """Drop items until each sets the itemset's baskets apart from those that lack only it."""
+        table, question = self._table, self._question
+        while itemset:
+            family = [itemset, *_parents(itemset)]
+            counts = table.counts(family)
+            evidence, strength = question.weigh(counts, table.total)
+            own, scores = counts[:, :1], strength - self._costs(family)
+            gains = np.sign(evidence[0]) * question.contrast(own, counts[:, 1:] - own)
+            useless = np.flatnonzero(gains < SIGNIFICANT) + 1
+            if not len(useless):
+                break
+            itemset = family[useless[scores[useless].argmax()]]
+        return itemset
+
+    def _costs(self, itemsets: list[Itemset]) -> Nats:
+        return np.array([self._table.costs[list(itemset)].sum() for itemset in itemsets])
+
+    def _cause(self, itemset: Itemset, p_value: float) -> Cause:
+        """Describes the itemset, and sets its baskets aside."""
+        table, question = self._table, self._question
+        counts = table.counts([itemset], whole=True)
+        table.explain(itemset)
+        targets, count, targets_before, count_before = _numbers(counts)
+        _, baskets, _, baskets_before = _numbers(table.whole_total)
+        items = tuple(sorted(table.names[item] for item in itemset))
+        cause = Cause(items, count, count / baskets, p_value)
+        if baskets_before:
+            share = count_before / baskets_before
+            cause = replace(cause, count_before=count_before, support_before=share)
+        if not isinstance(question, SupportChange):
+            rate, elsewhere = _rate(targets, count), _rate(*_numbers(table.total)[:2])
+            cause = replace(cause, target_count=targets, rate=rate, rate_elsewhere=elsewhere)
+        if isinstance(question, RateChange):
+            rate = _rate(targets_before, count_before)
+            cause = replace(cause, target_count_before=targets_before, rate_before=rate)
+        return cause
+
+
+def _parents(itemset: Itemset) -> list[Itemset]:
+    return [itemset[:place] + itemset[place + 1 :] for place in range(len(itemset))]
+
+
+def _numbers(counts: Counts) -> list[int]:
+    return [int(count) for count in counts[:, 0]]
+
+
+def _rate(targets: int, baskets: int) -> float | None:
+    return targets / baskets if baskets else None
