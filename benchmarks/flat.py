@@ -3,6 +3,7 @@
 Needs Linux, Java and Maven.
 """
 
+import json
 import random
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from benchmarks.common import arguments, cpu_seconds, print_table
 from benchmarks.worker import SUPPORT, WINDOW, Bench, cpu_once_idle, open_bench, snapshot_at
 from driftset import Recommender
+from driftset.kafka.publisher import Publisher
 
 TRICKLE = 30  # baskets, one a second
 RUNS = 2
@@ -32,10 +34,11 @@ def trickle(bench: Bench) -> None:
         for each in both:
             snapshot_at(each, WINDOW)
         cpu, start = list(map(cpu_once_idle, both)), time.time() * 1_000
-        for basket in bench.retail[WINDOW : WINDOW + TRICKLE]:
-            for each in both:
-                each.send([basket])
-            time.sleep(1)
+        with Publisher(bench.kafka.connection) as publisher:
+            for basket in bench.retail[WINDOW : WINDOW + TRICKLE]:
+                for each in both:
+                    publisher.send(each.topic, json.dumps(basket).encode())
+                time.sleep(1)
         for each in both:
             snapshot_at(each, WINDOW + TRICKLE)
         used = [1e3 * (cpu_once_idle(w) - was) / TRICKLE for w, was in zip(both, cpu, strict=True)]

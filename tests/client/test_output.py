@@ -14,6 +14,7 @@ from driftset.cli.live import LiveView
 from driftset.cli.output import printer
 from driftset.errors import SettingsError
 from driftset.results import wire
+from driftset.results.related import Companion, Related, RelatedTable
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
 from tests.results.samples import closed_itemsets, drift, mining, snapshot
@@ -121,6 +122,18 @@ def test_the_live_view_fits_the_terminal(size):
     text = console.file.getvalue()
     assert len(text.splitlines()) <= size[1]
     assert all(word in text for word in ("item 000000", "ice, lime", "mixer 0", "a note"))
+
+
+def test_the_live_view_shows_related_items_within_the_terminal():
+    view = LiveView(Selection(), "a note")
+    rows = [Related("all", f"gin {n}", 9, [Companion("[b]tonic", 0.5)] * 20) for n in range(99)]
+    for result in snapshot(rows=500), RelatedTable("all", rows), drift():
+        view.show(result)
+    console = Console(width=80, height=24, file=io.StringIO())
+    console.print(view)
+    text = console.file.getvalue()
+    assert len(text.splitlines()) <= 24
+    assert "gin 0 → [b]tonic 0.50" in text
 
 
 def test_the_live_view_moves_on_from_an_expired_stream():
