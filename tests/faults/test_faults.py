@@ -52,7 +52,8 @@ def test_the_suite_fails_without_a_safeguard(cluster, tmp_path, bug, fault):
 
 @pytest.mark.slow
 def test_the_suite_fails_without_the_repair_of_rows(cluster, tmp_path):
-    plan = [partial(faults.wake_when_quiet, write="row")]
+    # Several, as a young window has lost few itemsets, and a rebalance rewrites the others.
+    plan = [partial(faults.wake_when_quiet, write="row")] * 4
     with pytest.raises(TimeoutError, match="no stale row"):
         plans.run(cluster, tmp_path, plan, seed=1, bug="no repair of rows")
 
