@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from driftset.baskets.files import grouping, regular, tables, text
+from driftset.baskets.files import regular, tables, text
 from driftset.baskets.files.export import file_records
 from driftset.baskets.files.read import read_file
 from driftset.baskets.records.decoder import RecordDecoder
@@ -259,7 +259,7 @@ def test_whitespace_may_separate_a_tables_cells(baskets, name):
 def test_rows_of_a_basket_may_lie_far_apart(read, monkeypatch):
     expected = read(TABLE, **BY_ORDER)
     monkeypatch.setattr(text, "BLOCK_BYTES", 8)
-    monkeypatch.setattr(grouping, "_BASKETS_AT_ONCE", 1)
+    monkeypatch.setattr("driftset.baskets.decoded._AT_ONCE", 1)
     header, *rows = TABLE.splitlines(keepends=True)
     assert read(header + "".join(reversed(rows)), **BY_ORDER) == expected
 
@@ -364,10 +364,10 @@ def test_a_delimiter_that_shows_too_late_is_an_error_not_a_misreading(baskets, m
         baskets("whole milk\nrye,tea\n")
 
 
-def count_and_peak_bytes(path, files):
-    list(read_file(path, InputSettings(), files, timed=False))  # imports take memory too
+def count_and_peak_bytes(path, files, **options):
+    list(read_file(path, InputSettings(**options), files, timed=False))  # imports take memory too
     tracemalloc.start()
-    pieces = read_file(path, InputSettings(), files, timed=False)
+    pieces = read_file(path, InputSettings(**options), files, timed=False)
     count = sum(len(decoded.baskets) for decoded in pieces)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -385,10 +385,10 @@ def test_memory_does_not_follow_the_file(tmp_path, monkeypatch):
 
 def test_an_item_a_row_takes_a_few_bytes_a_row(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 4_096)
-    monkeypatch.setattr(grouping, "_BASKETS_AT_ONCE", 100)
+    monkeypatch.setattr("driftset.baskets.decoded._AT_ONCE", 100)
     path = tmp_path / "long.csv"
     path.write_text("id,items\n" + "".join(f"{n % 2_000},{n % 97}\n" for n in range(50_000)))
-    count, peak = count_and_peak_bytes(path, FileSettings(basket=["id"]))
+    count, peak = count_and_peak_bytes(path, FileSettings(), basket=["id"])
     assert count == 2_000
     assert peak < 60 * 50_000
 

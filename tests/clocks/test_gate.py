@@ -13,9 +13,8 @@ from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER, InputClock
 from driftset.pipeline import LeftOut, Pipeline
 from driftset.router import Router
-from driftset.settings.drift import DriftSettings
-from driftset.settings.mining import MiningSettings
 from driftset.streaming import codec
+from tests.streaming.samples import config_of
 
 SECOND, MINUTE, HOUR, DAY = 1_000, 60_000, 3_600_000, 86_400_000
 START, SPAN, FAST = 1_700_000_000_000, 15 * MINUTE, 11 * HOUR // 2
@@ -38,7 +37,7 @@ class Run:
         self.left_out = []
 
     def _router(self):
-        return Router(MiningSettings(window="15m"), DriftSettings(detector="off"))
+        return Router(config_of(window="15m", detector="off").views)
 
     def add(self, times, stream="all", now=NOW):
         batch, codes = batch_at(times), np.zeros(len(times), np.int32)

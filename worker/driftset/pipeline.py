@@ -42,7 +42,7 @@ TREES = TreeBudget(200_000_000)
 """Shared by all the pipelines of a process."""
 
 
-Reason = Literal["late", "stray", "no room", "failed"]
+Reason = Literal["late", "stray", "no room", "failed", "too large", "endless"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,15 @@ class LeftOut:
     reason: Reason
 
 
-Result = Snapshot | Drift | Job | LeftOut
+@dataclass(frozen=True)
+class Entered:
+    """The origins of baskets that have entered the window, in turn from `first_serial` on."""
+
+    origins: Int64s
+    first_serial: int
+
+
+Result = Snapshot | Drift | Job | LeftOut | Entered
 
 
 class Pipeline:
@@ -82,6 +90,8 @@ class Pipeline:
         """The number of baskets that were too old for the time window."""
         self.strays = 0
         """The number of baskets that were left out as far ahead in time of those around them."""
+        self.reports_entries = False
+        """Whether `run` says which baskets have entered, for a caller that will amend them."""
         self.miner = Miner(mining)
         window = mining.window
         self.gate = Gate(window // MILLISECOND) if isinstance(window, timedelta) else None
@@ -101,7 +111,7 @@ class Pipeline:
         results, self._unread = [*self._unread, *self.run(self.miner.timed(baskets))], []
         if self.gate and len(self.miner) < LOOKAHEAD:  # a sparse stream would always lag behind
             results += self.run(None, Pause())
-        return iter([result for result in results if not isinstance(result, LeftOut)])
+        return iter([result for result in results if isinstance(result, Snapshot | Drift | Job)])
 
     def run(self, batch: Batch | None, pause: Pause | None = None) -> Iterator[Result]:
         """As `add`, but it takes the baskets as the results are read, so those never pile up.
@@ -134,14 +144,17 @@ class Pipeline:
         batch = without_repeats(self.miner.numbered(replace(given, origins=None)))
         evicted = self.miner.add_batch(batch)
         TREES.charge(self.miner)
-        late = []
+        notices: list[Result] = []
+        if self.reports_entries and given.origins is not None:
+            notices.append(Entered(given.origins[evicted != LATE], self.position + 1))
         if LATE in evicted:
-            late.append(LeftOut(self.stream, given.take(np.flatnonzero(evicted == LATE)), "late"))
+            late = given.take(np.flatnonzero(evicted == LATE))
+            notices.append(LeftOut(self.stream, late, "late"))
             timely = np.flatnonzero(evicted != LATE)
             self.late += len(batch) - len(timely)
             batch, evicted = batch.take(timely), evicted[timely]
         self.position += len(batch)
-        return [*self._monitor.add(batch, evicted), *late]
+        return [*self._monitor.add(batch, evicted), *notices]
 
     def advance(self, milliseconds: int) -> int:
         """Age a time window to this time. Returns how many baskets left."""

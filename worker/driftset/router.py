@@ -2,21 +2,22 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
+from driftset.amendments import Amender
 from driftset.arrays import Int32s, Int64s
-from driftset.baskets.decoded import by_stream
+from driftset.baskets.assembly.keys import Keys
+from driftset.baskets.decoded import by_stream, by_view, is_any_stream, of_view
 from driftset.batch import Batch, State
 from driftset.clocks.ageing import NEVER, Silence
 from driftset.clocks.gate import Pause
 from driftset.errors import SettingsError
 from driftset.pipeline import LeftOut, Pipeline, Result
 from driftset.results.messages import Snapshot
-from driftset.settings.drift import DriftSettings
-from driftset.settings.mining import MiningSettings
+from driftset.settings.views import View, view_of
 
 log = logging.getLogger(__name__)
 
@@ -29,14 +30,15 @@ class Router:
 
     def __init__(
         self,
-        mining: MiningSettings,
-        drift: DriftSettings,
+        views: Sequence[View],
         epoch: int = 1,
         every: int | None = None,
         *,
         isolating: bool = False,
     ) -> None:
-        self.mining, self._drift, self.every, self._isolating = mining, drift, every, isolating
+        self.views = {view.name: view for view in views}
+        self.every, self._isolating = every, isolating
+        self._amenders = {view.name: Amender(view) for view in views if view.input.assembles}
         self.epoch = epoch
         """What a new stream gets. It rises when streams are removed, as they may come back."""
         self.pipelines: dict[str, Pipeline] = {}
@@ -50,28 +52,73 @@ class Router:
         self._input_time = NEVER
         self._now: int | None = None
 
+    def serves(self, stream: str) -> bool:
+        """False for a stream whose view has been removed."""
+        return "" in self.views or stream.partition("/")[0] in self.views
+
+    def view_of(self, stream: str) -> View:
+        return view_of(stream, self.views)
+
+    @property
+    def passed_over(self) -> int:
+        """How many changes this object has met to baskets that had left their windows."""
+        return sum(amender.assembler.passed_over for amender in self._amenders.values())
+
+    @property
+    def open_baskets(self) -> int:
+        return sum(len(amender.assembler.store.open) for amender in self._amenders.values())
+
     def add(
         self,
         baskets: Batch,
         streams: Sequence[str],
         stream_codes: Int32s,
         input_times: Int64s | None = None,
+        keys: Keys | None = None,
+        clock: int = 0,
     ) -> Iterator[Result]:
         """Take baskets as the results are read.
 
         Basket `i` is of `streams[stream_codes[i]]`, and came at `input_times[i]` of an InputClock.
+        With `keys`, they are rows that are yet to be assembled, and `clock` says when they came.
         """
         if input_times is not None:
             latest = np.full(len(streams), self._input_time)
             np.maximum.at(latest, stream_codes, input_times)
             for stream, time in zip(streams, latest.tolist(), strict=True):
                 self._silences[stream].input_time = time
+        if keys:
+            yield from self._assemble(baskets, streams, stream_codes, keys, clock)
+            return
         for stream, batch in by_stream(baskets, streams, stream_codes):
             if stream not in self.failed:
-                pipeline = self._pipeline(stream)
+                pipeline, batch = self._pipeline(stream), of_view(self.view_of(stream), batch)
                 yield from self._run(pipeline, pipeline.run(batch), batch)
             else:
                 yield LeftOut(stream, batch, "failed")
+
+    def _assemble(
+        self, rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Keys, clock: int
+    ) -> Iterator[Result]:
+        for stream in streams:
+            if stream not in self.failed and not is_any_stream(stream):
+                self._pipeline(stream)
+        for view, own in by_view(self._amenders, streams, stream_codes):
+            amender = self._amenders[view]
+            amender.timed = rows.times is not None
+            amender.assembler.add(rows.take(own), streams, stream_codes[own], keys.take(own), clock)
+        yield from self._amend(clock)
+
+    def _amend(self, clock: int) -> Iterator[Result]:
+        for amender in self._amenders.values():
+            amender.assembler.close(clock)
+            for stream, versions in amender.versions():
+                if stream not in self.failed:
+                    pipeline = self._pipeline(stream)
+                    yield from self._run(pipeline, amender.apply(pipeline, versions))
+                if stream in self.failed:
+                    yield amender.lost(stream, versions)
+            yield from amender.refusals()
 
     def pause(self, input_time: int, now: int | None = None) -> Iterator[Result]:
         """All input so far has been added: decide on the baskets that wait, and age the windows.
@@ -81,8 +128,13 @@ class Router:
         passed = max(0, now - self._now) if now and self._now else 0
         self._now = now and max(now, self._now or 0)
         self._input_time = max(self._input_time + passed, input_time)
+        yield from self._amend(now or 0)
         for pipeline in list(self.pipelines.values()):
-            yield from self._run(pipeline, self._pause(pipeline, now, passed))
+            results = self._pause(pipeline, now, passed)
+            if amender := self._amenders.get(self.view_of(pipeline.stream).name):
+                results = amender.follow(results)
+            yield from self._run(pipeline, results)
+        yield from self._amend(now or 0)
 
     def _pause(self, pipeline: Pipeline, now: int | None, passed: int) -> Iterator[Result]:
         if not (gate := pipeline.gate):
@@ -94,18 +146,18 @@ class Router:
             due = silence.extend(
                 pipeline.position, gate.newest, passed, self._input_time, gate.span
             )
-            if due and pipeline.advance(gate.newest + silence.length):
-                self.changed.add(pipeline.stream)
+            if due:
+                pipeline.advance(gate.newest + silence.length)
 
     def _run(
         self, pipeline: Pipeline, results: Iterator[Result], batch: Batch | None = None
     ) -> Iterator[Result]:
-        stream, position = pipeline.stream, pipeline.position
+        stream, position, revision = pipeline.stream, pipeline.position, pipeline.miner.revision
         held = pipeline.gate and pipeline.gate.held
         pipeline.every = self.every
         with self._isolated(stream):
             yield from results
-            if pipeline.position > position:
+            if pipeline.position > position or pipeline.miner.revision > revision:
                 self.taken += pipeline.position - position
                 self.changed.add(stream)
         if stream in self.failed:
@@ -119,7 +171,10 @@ class Router:
         return None
 
     def remove(self, streams: Iterable[str]) -> None:
-        for stream in list(streams):
+        streams = set(streams)
+        for amender in self._amenders.values():
+            amender.assembler.store.forget_streams(streams)
+        for stream in streams:
             self._forget(stream)
             self.failed.discard(stream)
         self.epoch += 1
@@ -131,9 +186,13 @@ class Router:
 
     def _pipeline(self, stream: str) -> Pipeline:
         if stream not in self.pipelines:
-            pipeline = Pipeline(self.mining, self._drift, stream=stream, epoch=self.epoch)
-            self.pipelines[stream] = pipeline
+            view = self.view_of(stream)
+            self._keep(Pipeline(view.mining, view.drift, stream=stream, epoch=self.epoch))
         return self.pipelines[stream]
+
+    def _keep(self, pipeline: Pipeline) -> None:
+        pipeline.reports_entries = bool(self._amenders)
+        self.pipelines[pipeline.stream] = pipeline
 
     @contextmanager
     def _isolated(self, stream: str) -> Iterator[None]:
@@ -152,17 +211,25 @@ class Router:
             with self._isolated(stream):
                 stored = {"epoch": pipeline.epoch, "silence": dict(vars(self._silences[stream]))}
                 streams[stream] = stored | {"pipeline": pipeline.dump()}
-        return {"streams": streams, "input_time": self._input_time, "now": self._now}
+        assembly = {view: amender.dump() for view, amender in self._amenders.items()}
+        clocks = {"input_time": self._input_time, "now": self._now}
+        return {"streams": streams, "assembly": assembly} | clocks
 
-    def load(self, state: State, *, new_epoch: bool = False) -> None:
-        """Take over the streams of a dump, in their own epochs or all in the router's."""
+    def load(self, state: State, renewed: Container[str] = ()) -> None:
+        """Take over what a dump has of these views. The `renewed` ones get the router's epoch."""
         self._input_time, self._now = state.get("input_time", NEVER), state.get("now")
+        for name in self._amenders.keys() & state.get("assembly", {}):
+            self._amenders[name].load(state["assembly"][name])
         for stream, stored in state["streams"].items():
-            epoch = self.epoch if new_epoch else stored["epoch"]
+            if not self.serves(stream):
+                continue
+            view = self.view_of(stream)
+            epoch = self.epoch if view.name in renewed else stored["epoch"]
             with self._isolated(stream):
                 self._silences[stream] = Silence(**stored.get("silence", {}))
-                self.pipelines[stream] = pipeline = Pipeline.load(
-                    stored["pipeline"], self.mining, self._drift, stream=stream, epoch=epoch
+                pipeline = Pipeline.load(
+                    stored["pipeline"], view.mining, view.drift, stream=stream, epoch=epoch
                 )
+                self._keep(pipeline)
                 if pipeline.position:
                     self.changed.add(stream)

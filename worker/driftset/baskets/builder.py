@@ -1,6 +1,7 @@
 """From columns to baskets: what topics and all kinds of file share."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from driftset.arrays import Int64s
 from driftset.baskets import times as clock
 from driftset.baskets.advice import Adviser
+from driftset.baskets.assembly.keys import NO_KEY, Keys
 from driftset.baskets.columns import (
     Rejected,
     Rows,
@@ -18,11 +20,13 @@ from driftset.baskets.columns import (
     reject_holders,
 )
 from driftset.baskets.conditions import meet_all, meet_any
-from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
+from driftset.baskets.decoded import ANY_STREAM, DEFAULT_STREAM, Decoded, is_any_stream
 from driftset.baskets.items import ItemReader, side_by_side
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
+from driftset.baskets.records.envelope import UNAVAILABLE
 from driftset.batch import MILLISECOND, Batch, distinct_values
 from driftset.settings.input import InputSettings
+from driftset.settings.views import View
 
 
 class BasketBuilder:
@@ -36,26 +40,68 @@ class BasketBuilder:
 
     def build(self, rows: Rows, timestamps: Int64s | None = None) -> Decoded:
         """A basket for each row that is good and meets --where. The rows stay as they are."""
-        total = rows.size
-        rows, kept = self.select(rows)
+        taken, kept = self.select(rows)
+        decoded = self._build(taken, None if timestamps is None else timestamps[kept])
+        if len(kept) == rows.size:
+            return decoded
+        decoded = decoded.among(kept, rows.size)
+        if not self.settings.has_ids:
+            return decoded
+        others = decoded.left_out
+        removals = self._removals(rows.take(others), decoded.baskets).among(others, rows.size)
+        filtered = others if rows.deleted is None else others[~rows.deleted[others]]
+        return replace(Decoded.join([decoded, removals]), left_out=filtered)
+
+    def _build(self, rows: Rows, timestamps: Int64s | None) -> Decoded:
+        settings = self.settings
         baskets = self.items(rows)
-        self.adviser.see_baskets(baskets)
-        streams = self.streams(rows) if self.settings.stream else None
+        if not settings.basket:
+            self.adviser.see_baskets(baskets)
+        if settings.is_debezium:
+            reason = "the update lacks a large value: set the table's replica identity to FULL"
+            faults = {n: reason for n, name in enumerate(baskets.names) if UNAVAILABLE in name}
+            reject_holders(baskets, faults, rows.rejected)
+        streams = self.streams(rows) if settings.stream else None
         times = None
-        if self.settings.time:
+        if settings.time:
             times = self.times(self.time_texts(rows), rows.rejected)
         elif timestamps is not None:
-            times = self._kafka_times(timestamps[kept], rows.rejected)
-        decoded = self.finish(replace(baskets, times=times), streams, rows.rejected)
-        return decoded if len(kept) == total else decoded.among(kept, total)
+            times = self._kafka_times(timestamps, rows.rejected)
+        keys = None
+        if settings.assembles:
+            ids = _key(rows, settings.id_paths, "--id")
+            keys = Keys(_key(rows, settings.basket, "--basket"), ids, np.zeros(rows.size, np.bool_))
+        return self.finish(replace(baskets, times=times), streams, rows.rejected, keys)
+
+    def _removals(self, rows: Rows, like: Batch) -> Decoded:
+        """Rows that are deleted or fail --where, and so take back their earlier versions."""
+        settings, none = self.settings, np.zeros(rows.size, np.int32)
+        ids = _key(rows, settings.id_paths, "--id")
+        streams = one_each([ANY_STREAM], none)
+        if settings.stream and not settings.ids_span_streams:
+            streams = self.streams(replace(rows, rejected={}), required=False)
+            names = [name[:MAX_STREAM_CHARS] or ANY_STREAM for name in streams.names]
+            streams = replace(streams, names=names)
+        times = None if like.times is None else none.astype(np.int64)
+        empty = Batch([], none[:0], np.zeros(rows.size + 1, np.int64), times)
+        baskets = one_each([NO_KEY], none) if settings.basket else None
+        keys = Keys(baskets, ids, np.ones(rows.size, np.bool_))
+        decoded = self.finish(empty, streams, rows.rejected, keys)
+        # A row that the user's filter leaves out need not have an id.
+        deleted = none if rows.deleted is None else rows.deleted
+        return replace(decoded, rejected=[bad for bad in decoded.rejected if deleted[bad[0]]])
 
     def select(self, rows: Rows) -> tuple[Rows, Int64s]:
         """The rows that meet --where or are already known to be bad, and their indices."""
+        known_bad = list(rows.rejected)
         rows = self._items.split(replace(rows, rejected=dict(rows.rejected)))
         for path in self.adviser.untried_conditions:
             self.adviser.see(path, encode(rows.column(path), {}))
         wanted = meet_all(self._where, rows)
         wanted[list(rows.rejected)] = True
+        if rows.deleted is not None:
+            wanted &= ~rows.deleted
+            wanted[known_bad] = True
         kept = np.flatnonzero(wanted)
         return rows if len(kept) == rows.size else rows.take(kept), kept
 
@@ -68,6 +114,8 @@ class BasketBuilder:
         streams = labels(rows, self.settings.stream or "", "--stream", required=required)
         reason = f"a stream's name is longer than {MAX_STREAM_CHARS} characters"
         faults = {n: reason for n, name in enumerate(streams.names) if len(name) > MAX_STREAM_CHARS}
+        for code in (n for n, name in enumerate(streams.names) if is_any_stream(name)):
+            faults[code] = "a stream's name cannot be a null character"
         reject_holders(streams, faults, rows.rejected)
         return streams
 
@@ -95,7 +143,9 @@ class BasketBuilder:
         reject_holders(texts, faults, rejected)
         return distinct[texts.codes]
 
-    def finish(self, baskets: Batch, streams: Batch | None, rejected: Rejected) -> Decoded:
+    def finish(
+        self, baskets: Batch, streams: Batch | None, rejected: Rejected, keys: Keys | None = None
+    ) -> Decoded:
         """Apply the limits, and leave out what was rejected."""
         baskets = limit_baskets(baskets, rejected)
         if self.timed and baskets.times is not None:
@@ -106,9 +156,10 @@ class BasketBuilder:
         if rejected:
             rows = np.delete(rows, list(rejected))
             baskets, streams = baskets.take(rows).compact(), streams.take(rows)
+            keys = keys and keys.take(rows)
         streams = streams.compact()
-        bad = sorted(rejected.items())
-        return Decoded(baskets, list(streams.names), streams.codes, rows, bad, np.zeros_like(rows))
+        bad, events = sorted(rejected.items()), np.zeros_like(rows)
+        return Decoded(baskets, list(streams.names), streams.codes, rows, bad, events, keys=keys)
 
     def _kafka_times(self, timestamps: Int64s, rejected: Rejected) -> Int64s:
         usable = (timestamps >= 0) & (timestamps <= clock.LATEST)
@@ -124,3 +175,19 @@ class BasketBuilder:
         for row in np.flatnonzero(times > horizon).tolist():
             when = clock.format_time(int(times[row]))
             rejected.setdefault(row, f"the time {when} is further ahead than --max-future allows")
+
+
+def builders_for(
+    kind: type[BasketBuilder], settings: InputSettings, timed: bool, views: Sequence[View]
+) -> dict[str, BasketBuilder]:
+    """One for each view, by its name."""
+    builders = {view.name: kind(view.input, timed=view.timed) for view in views}
+    return builders or {"": kind(settings, timed=timed)}
+
+
+def _key(rows: Rows, paths: Sequence[str], option: str) -> Batch | None:
+    """For each row, its values under these paths as one name."""
+    parts = [labels(rows, path, option) for path in paths]
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    return one_each(*distinct_values(list(map("\0".join, side_by_side(parts)))))

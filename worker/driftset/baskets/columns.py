@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.arrays import Flags, Int32s, Int64s, offsets_of
 from driftset.baskets.limits import MAX_ITEM_CHARS
 from driftset.batch import Batch, distinct_values, item_names
 from driftset.errors import InputError
@@ -47,6 +47,8 @@ class Rows:
     rejected: Rejected = field(default_factory=dict)
     records: Int64s | None = None
     """With --each, the index of the record that each row is from."""
+    deleted: Flags | None = None
+    """Where rows have ids: those that say that the row of their id is gone."""
 
     def take(self, rows: Int64s) -> "Rows":
         """The rows at these rising indices, with a `rejected` of their own."""
@@ -66,7 +68,10 @@ class Rows:
         places = dict(zip(indices, count())) if self.rejected else {}
         rejected = {places[row]: why for row, why in self.rejected.items() if row in places}
         records = None if self.records is None else self.records[rows]
-        return Rows(len(rows), column, lambda row: self.describe(indices[row]), rejected, records)
+        deleted = None if self.deleted is None else self.deleted[rows]
+        return Rows(
+            len(rows), column, lambda row: self.describe(indices[row]), rejected, records, deleted
+        )
 
     def reject_lacking(self, row: int, wanted: str) -> None:
         if row not in self.rejected:

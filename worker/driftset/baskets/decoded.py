@@ -1,14 +1,23 @@
 """What records and files are turned into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.baskets.assembly.keys import Keys
+from driftset.baskets.columns import one_each
 from driftset.batch import Batch
+from driftset.clocks.ageing import InputClock
+from driftset.settings.views import View, prefix_of
 
 DEFAULT_STREAM = "all"
+ANY_STREAM = "\0"
+"""Stands for the stream of a removed row, which only its id can tell."""
+
+_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,60 @@ class Decoded:
     """Each basket's index within its record, which is 0 without --each."""
     left_out: Int64s = field(default_factory=lambda: np.zeros(0, np.int64))
     """The index of each record that --where left out; with --each, once for each such event."""
+    keys: Keys | None = None
+    """If these are the rows of baskets, or their versions, and not yet the baskets themselves."""
+
+    @classmethod
+    def join(cls, parts: Sequence["Decoded"]) -> "Decoded":
+        """What several readings of the same rows gave, in the order of those rows."""
+        if len(parts) == 1:
+            return parts[0]
+        labels = Batch.join([one_each(part.streams, part.stream_codes) for part in parts])
+        rows = np.concatenate([part.rows for part in parts])
+        keys = [part.keys for part in parts if part.keys is not None]
+        rejected = dict(reversed([reason for part in parts for reason in part.rejected]))
+        return cls(
+            Batch.join(_with_targets([part.baskets for part in parts])),
+            list(labels.names),
+            labels.codes,
+            rows,
+            sorted(rejected.items()),
+            np.zeros_like(rows),
+            reduce(np.intersect1d, (part.left_out for part in parts)),
+            Keys.join(keys) if keys else None,
+        ).take(rows.argsort(kind="stable"))
+
+    def take(self, indices: Int64s) -> "Decoded":
+        streams = one_each(self.streams, self.stream_codes[indices]).compact()
+        return replace(
+            self,
+            baskets=self.baskets.take(indices),
+            streams=list(streams.names),
+            stream_codes=streams.codes,
+            rows=self.rows[indices],
+            events=self.events[indices],
+            keys=self.keys and self.keys.take(indices),
+        )
+
+    def in_order_of_time(self) -> Iterator["Decoded"]:
+        """In pieces. Baskets of the same time, or without one, go by their rows."""
+        times = self.baskets.times
+        order = np.lexsort([self.rows] if times is None else [self.rows, times])
+        for start in range(0, len(order), _AT_ONCE):
+            piece = self.take(order[start : start + _AT_ONCE])
+            yield replace(piece, baskets=piece.baskets.compact())
+
+    def input_times(self, clock: InputClock, now: int) -> Int64s | None:
+        """The input's time at each row. A basket votes once, whatever its rows and views."""
+        if (times := self.baskets.times) is None:
+            return None
+        votes = (np.diff(self.rows, prepend=-1) != 0) | (np.diff(self.events, prepend=-1) != 0)
+        if self.keys:
+            votes &= ~self.keys.removed
+            if self.keys.baskets:
+                votes &= np.diff(self.keys.baskets.codes, prepend=-1) != 0
+        reached: Int64s = np.append(clock.time, clock.observe(times[votes], now))[votes.cumsum()]
+        return reached
 
     def among(self, kept: Int64s, total: int) -> "Decoded":
         """The same, where row `i` was row `kept[i]` of `total`, and the others were left out."""
@@ -62,3 +125,42 @@ def by_stream(
     for stream, start, end in zip(streams, bounds, bounds[1:], strict=False):
         if start < end:
             yield stream, ordered.slice(start, end).compact()
+
+
+def join_views(views: Mapping[str, Decoded]) -> Decoded:
+    """The baskets of all views, with each view's name before those of its streams."""
+    parts = []
+    for view, part in views.items():
+        streams = [prefix_of(view) + stream for stream in part.streams]
+        rejected = [(row, f"view {view}: {why}" if view else why) for row, why in part.rejected]
+        parts.append(replace(part, streams=streams, rejected=rejected))
+    return Decoded.join(parts)
+
+
+def by_view(
+    views: Collection[str], streams: Sequence[str], stream_codes: Int32s
+) -> Iterator[tuple[str, Int64s]]:
+    """Each of these views that has rows here, with the indices of those rows."""
+    for view in views:
+        own = np.array([stream.startswith(prefix_of(view)) for stream in streams], np.bool_)
+        if len(rows := np.flatnonzero(own[stream_codes])):
+            yield view, rows
+
+
+def of_view(view: View, baskets: Batch) -> Batch:
+    """The baskets without the column of targets, if that is only there for another view."""
+    return replace(baskets, targets=None) if view.name and not view.input.target else baskets
+
+
+def is_any_stream(stream: str) -> bool:
+    return stream.rpartition("/")[2] == ANY_STREAM
+
+
+def _with_targets(batches: list[Batch]) -> list[Batch]:
+    """If some have targets, the others get a column in which none is."""
+    if all(batch.targets is None for batch in batches):
+        return batches
+    return [
+        replace(batch, targets=np.zeros(len(batch), np.bool_)) if batch.targets is None else batch
+        for batch in batches
+    ]

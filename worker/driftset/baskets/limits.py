@@ -1,6 +1,7 @@
 """The limits on input. Within them, any basket or itemset fits one Kafka record."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import orjson
@@ -16,6 +17,7 @@ MAX_BASKET_BYTES = 500_000
 
 TOO_DEEP = f"a record is nested more than {MAX_NESTING} levels deep"
 
+_ALWAYS_FIT = MAX_BASKET_BYTES // (12 * MAX_ITEM_CHARS)  # with a field's name, all escaped
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -44,11 +46,15 @@ def limit_baskets(batch: Batch, rejected: dict[int, str]) -> Batch:
     surely_fits = min(MAX_BASKET_ITEMS, (MAX_BASKET_BYTES - 1) // widest)
     for row in np.flatnonzero(batch.lengths > surely_fits).tolist():
         [basket] = batch.slice(row, row + 1)
-        items = set(basket)
-        if len(items) > MAX_BASKET_ITEMS:
-            reason = f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}"
-            rejected.setdefault(row, reason)
-        elif (size := len(orjson.dumps(list(items)))) > MAX_BASKET_BYTES:
-            reason = f"a basket's items take {size:,} bytes; the limit is {MAX_BASKET_BYTES:,}"
+        if reason := why_too_large(set(basket)):
             rejected.setdefault(row, reason)
     return batch
+
+
+def why_too_large(items: Collection[str]) -> str | None:
+    """For a basket's distinct items."""
+    if len(items) > MAX_BASKET_ITEMS:
+        return f"a basket has {len(items):,} items; the limit is {MAX_BASKET_ITEMS:,}"
+    if len(items) > _ALWAYS_FIT and (size := len(orjson.dumps(list(items)))) > MAX_BASKET_BYTES:
+        return f"a basket's items take {size:,} bytes; the limit is {MAX_BASKET_BYTES:,}"
+    return None

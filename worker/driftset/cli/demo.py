@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from driftset.settings.mining import MiningSettings
 from driftset.settings.observability import LogSettings
 from driftset.settings.output import DashboardSettings, OutputSettings
 from driftset.settings.synthetic import SyntheticSettings
+from driftset.settings.views import View, ViewSettings
 from driftset.settings.worker import ExpirySettings, SnapshotSettings, WorkerSettings
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def demo(
     genetic: GeneticSettings,
     output: OutputSettings,
     dashboard: DashboardSettings,
+    view_options: ViewSettings,
 ) -> None:
     """Run the real worker on an embedded broker, with a live view and the dashboard.
 
@@ -56,10 +57,10 @@ def demo(
     from driftset.kafka.embedded import EmbeddedBroker
     from driftset.streaming.config import Config
 
+    views = view_options.resolve(source, mining, drift)
     if file:
-        timed = isinstance(mining.window, timedelta)
-        records = _file_records(file, source, files, timed=timed)
-    elif any(source.paths) or source.each:
+        records = _file_records(file, source, files, views)
+    elif any(source.paths) or source.each or source.assembles or view_options.views:
         raise SettingsError(
             "options such as --items, --stream and --where describe a FILE: give one"
         )
@@ -77,8 +78,9 @@ def demo(
 
     with EmbeddedBroker() as broker:
         connection = ConnectionSettings(broker=broker.address)
-        groups = as_fed(source), mining, drift, genetic, snapshots, ExpirySettings()
-        run = DemoRun(Config(connection, TopicSettings(), *groups, WorkerSettings()))
+        fed, fed_views = _as_fed(source, view_options, views)
+        groups = fed, mining, drift, genetic, snapshots, ExpirySettings(), WorkerSettings()
+        run = DemoRun(Config(connection, TopicSettings(), *groups, fed_views))
         with serve(connection, dashboard) as url:
             click.echo(f"Broker: {broker.address}  Dashboard: {url}", err=True)
             with printer(output, live=live, note=f"dashboard: {url} · Ctrl-C ends") as show:
@@ -94,10 +96,22 @@ def _generated_records(settings: SyntheticSettings, seed: int) -> Iterator["Reco
 
 
 def _file_records(
-    file: str, source: InputSettings, files: FileSettings, *, timed: bool
+    file: str, source: InputSettings, files: FileSettings, views: list[View]
 ) -> Iterator["Record"]:
     from driftset.baskets.files.export import records_of
     from driftset.baskets.files.read import read_file
 
-    for decoded in read_file(file, source, files, timed=timed):
-        yield from records_of(decoded, keyed=bool(source.stream))
+    timed = any(view.timed for view in views)
+    for decoded in read_file(file, source, files, timed=timed, views=views):
+        yield from records_of(decoded, keyed=bool(source.stream), in_views=bool(views[0].name))
+
+
+def _as_fed(
+    source: InputSettings, options: ViewSettings, views: list[View]
+) -> tuple[InputSettings, ViewSettings]:
+    """The file's reader has applied each view, so a record only says which one it is for."""
+    tables = {}
+    for view in filter(lambda view: view.name, views):
+        fed = as_fed(view.input).model_dump(include={"stream", "target"})
+        tables[view.name] = options.views[view.name] | fed | {"where": f"view={view.name}"}
+    return as_fed(source), ViewSettings(views=tables)

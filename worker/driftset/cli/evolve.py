@@ -1,16 +1,15 @@
 """`driftset evolve`: the genetic algorithm alone, on a file."""
 
-from collections import defaultdict
-from datetime import timedelta
-
 import click
 
 from driftset.cli.options import command
 from driftset.cli.progress import file_argument, read_with_progress
+from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import EvolveSettings, GeneticSettings
 from driftset.settings.input import FileSettings, InputSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.output import OutputSettings
+from driftset.settings.views import ViewSettings, view_of
 
 
 @command
@@ -23,6 +22,7 @@ def evolve(
     mining: MiningSettings,
     genetic: GeneticSettings,
     output: OutputSettings,
+    view_options: ViewSettings,
 ) -> None:
     """Search the last window of FILE, or of standard input for -, with the genetic algorithm.
 
@@ -30,17 +30,22 @@ def evolve(
     common. Then it lists closed itemsets of two or more items whose support is above --min-support
     times --min-confidence. Every count is exact, but the search may miss itemsets.
     """
-    from driftset.baskets.decoded import DEFAULT_STREAM
+    from driftset.baskets.decoded import DEFAULT_STREAM, of_view
     from driftset.cli.output import printer
     from driftset.genetic.windows import search_window
     from driftset.mining.miner import Miner
 
+    views = view_options.resolve(source, mining, DriftSettings())
+    by_name, timed = {view.name: view for view in views}, any(view.timed for view in views)
+
     def windows(path: str) -> dict[str, Miner]:
-        miners: defaultdict[str, Miner] = defaultdict(lambda: Miner(mining))
-        timed = isinstance(mining.window, timedelta)
-        for decoded in read_with_progress(path, source, files, timed=timed):
+        miners: dict[str, Miner] = {}
+        for decoded in read_with_progress(path, source, files, timed=timed, views=views):
             for stream, baskets in decoded.by_stream():
-                miners[stream].add_batch(baskets)
+                view = view_of(stream, by_name)
+                if stream not in miners:
+                    miners[stream] = Miner(view.mining)
+                miners[stream].add_batch(of_view(view, baskets))
         if not miners:
             click.echo(f"{'The input' if path == file else '--before'} has no baskets.", err=True)
         return miners or {DEFAULT_STREAM: Miner(mining)}

@@ -1,7 +1,5 @@
 """`driftset mine`: the worker's pipeline on a file."""
 
-from datetime import timedelta
-
 import click
 
 from driftset.cli.options import command
@@ -11,6 +9,7 @@ from driftset.settings.genetic import GeneticSettings
 from driftset.settings.input import FileSettings, InputSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.output import OutputSettings
+from driftset.settings.views import ViewSettings
 from driftset.settings.worker import SnapshotSettings
 
 
@@ -25,6 +24,7 @@ def mine(
     drift: DriftSettings,
     genetic: GeneticSettings,
     output: OutputSettings,
+    view_options: ViewSettings,
 ) -> None:
     """Mine FILE, or standard input for -, as the worker mines a topic.
 
@@ -35,10 +35,13 @@ def mine(
     from driftset.cli.offline import OfflineRun
     from driftset.cli.output import printer
 
-    run = OfflineRun(mining, drift, genetic, snapshots.every)
-    timed = isinstance(mining.window, timedelta)
+    views = view_options.resolve(source, mining, drift)
+    run = OfflineRun(views, genetic, snapshots.every)
+    timed = any(view.timed for view in views)
     with printer(output) as show, progress_bar(file) as bar:
-        for decoded in read_file(file, source, files, timed=timed, on_progress=bar):
+        for decoded in read_file(
+            file, source, files, timed=timed, on_progress=bar, views=views, versions=True
+        ):
             for message in run.add(decoded):
                 bar.clear()
                 show(message)
@@ -51,12 +54,18 @@ def mine(
     if not run.router.taken:
         _note("The input has no baskets.")
     if run.in_windows < run.router.taken:
-        covered = "The last snapshots cover" if source.stream else "The last snapshot covers"
+        covered = (
+            "The last snapshots cover"
+            if len(run.router.pipelines) > 1
+            else "The last snapshot covers"
+        )
         limit = "--window or --max-window-baskets" if timed else "--window"
         _note(
             f"{covered} only the last {run.in_windows:,} of {run.router.taken:,} baskets. "
             f"Raise {limit} to mine more at once."
         )
+    if passed_over := run.router.passed_over:
+        _note(f"Changes passed over, as their baskets had left the window: {passed_over:,}.")
     if late := run.left_out["late"]:
         _note(
             f"Late baskets, left out as too old for the window when they came: {late:,}. "

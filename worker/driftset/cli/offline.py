@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
 
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.clocks.ageing import InputClock, wall_clock
@@ -12,32 +11,24 @@ from driftset.pipeline import LeftOut, Reason, Result
 from driftset.results.messages import Drift, Message, Snapshot
 from driftset.results.related import RelatedTable
 from driftset.router import Router
-from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
-from driftset.settings.mining import MiningSettings
+from driftset.settings.views import View, prefix_of
 
 
 class OfflineRun:
     """Routes a file's baskets, and runs every genetic search on the spot."""
 
-    def __init__(
-        self,
-        mining: MiningSettings,
-        drift: DriftSettings,
-        genetic: GeneticSettings,
-        every: int | None,
-    ) -> None:
-        self.router = Router(mining, drift, every=every)
+    def __init__(self, views: list[View], genetic: GeneticSettings, every: int | None) -> None:
+        self.router = Router(views, every=every)
         self.left_out: Counter[Reason] = Counter()
         self._genetic = genetic
-        self._clock = InputClock() if isinstance(mining.window, timedelta) else None
+        self._clock = InputClock() if any(view.timed for view in views) else None
         self._shown: dict[str, tuple[int, int]] = {}  # each stream's last position and revision
 
     def add(self, decoded: Decoded) -> Iterator[Message]:
-        baskets, input_times = decoded.baskets, None
-        if self._clock and baskets.times is not None:
-            input_times = self._clock.observe(baskets.times, wall_clock())
-        results = self.router.add(baskets, decoded.streams, decoded.stream_codes, input_times)
+        times = decoded.input_times(self._clock, wall_clock()) if self._clock else None
+        streams = decoded.streams, decoded.stream_codes
+        results = self.router.add(decoded.baskets, *streams, times, decoded.keys)
         return self._messages(results)
 
     def finish(self) -> Iterator[Message]:
@@ -48,8 +39,8 @@ class OfflineRun:
         for stream, pipeline in sorted(router.pipelines.items()):
             if self._shown.get(stream) != (pipeline.position, pipeline.miner.revision):
                 yield from filter(None, [router.snapshot(stream)])
-        if not router.pipelines:
-            yield from filter(None, [router.snapshot(DEFAULT_STREAM)])
+        for view in [] if router.pipelines else router.views:
+            yield from filter(None, [router.snapshot(prefix_of(view) + DEFAULT_STREAM)])
 
     def related(self, limit: int) -> Iterator[RelatedTable]:
         for stream, pipeline in sorted(self.router.pipelines.items()):
@@ -57,7 +48,8 @@ class OfflineRun:
 
     @property
     def in_windows(self) -> int:
-        return sum(len(pipeline.miner) for pipeline in self.router.pipelines.values())
+        """The baskets that have not left their windows, withdrawn or not."""
+        return sum(pipeline.miner.places for pipeline in self.router.pipelines.values())
 
     def _messages(self, results: Iterable[Result]) -> Iterator[Message]:
         for result in results:
@@ -65,7 +57,8 @@ class OfflineRun:
                 case LeftOut():
                     self.left_out[result.reason] += len(result.baskets)
                 case Job():
-                    yield from filter(None, [run_job(result, self.router.mining, self._genetic)])
+                    mining = self.router.view_of(result.stream).mining
+                    yield from filter(None, [run_job(result, mining, self._genetic)])
                 case Snapshot():
                     self._shown[result.stream] = result.position, result.revision
                     yield result

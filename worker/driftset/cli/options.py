@@ -33,7 +33,12 @@ def command(function: Callable[..., None]) -> click.Command:
         for name, group in inspect.get_annotations(function).items()
         if isinstance(group, type) and issubclass(group, Settings)
     }
-    options = [_option(group, name) for group in groups.values() for name in group.model_fields]
+    options = [
+        _option(group, name)
+        for group in groups.values()
+        for name, field in group.model_fields.items()
+        if get_origin(field.annotation) is not dict  # a table of the configuration file
+    ]
 
     def run(config: Path | None, **given: Any) -> None:
         values = _read_config(config) if config else {}

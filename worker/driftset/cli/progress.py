@@ -1,7 +1,7 @@
 """Reading a file for a command, with a progress bar on a terminal."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from driftset.settings.input import FileSettings, InputSettings
+from driftset.settings.views import View
 
 if TYPE_CHECKING:
     from driftset.baskets.decoded import Decoded
@@ -51,9 +52,16 @@ def progress_bar(path: str | Path) -> Iterator[ProgressBar]:
 
 
 def read_with_progress(
-    path: str | Path, settings: InputSettings, files: FileSettings, *, timed: bool
+    path: str | Path,
+    settings: InputSettings,
+    files: FileSettings,
+    *,
+    timed: bool,
+    views: Sequence[View] = (),
 ) -> Iterator["Decoded"]:
     from driftset.baskets.files.read import read_file
 
     with progress_bar(path) as on_progress:
-        yield from read_file(path, settings, files, timed=timed, on_progress=on_progress)
+        yield from read_file(
+            path, settings, files, timed=timed, on_progress=on_progress, views=views
+        )

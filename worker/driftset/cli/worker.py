@@ -8,6 +8,7 @@ from driftset.settings.genetic import GeneticSettings
 from driftset.settings.input import InputSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.observability import HttpSettings, LogSettings
+from driftset.settings.views import ViewSettings
 from driftset.settings.worker import ExpirySettings, SnapshotSettings, WorkerSettings
 
 
@@ -24,6 +25,7 @@ def worker(
     process: WorkerSettings,
     http: HttpSettings,
     logs: LogSettings,
+    view_options: ViewSettings,
 ) -> None:
     """Mine Kafka topics and publish itemsets and drift events.
 
@@ -34,5 +36,6 @@ def worker(
     from driftset.streaming.config import Config
     from driftset.streaming.process.worker import Worker
 
-    config = Config(connection, topics, input, mining, drift, genetic, snapshots, expiry, process)
+    groups = input, mining, drift, genetic, snapshots, expiry, process, view_options
+    config = Config(connection, topics, *groups)
     Worker(config).run(http)

@@ -4,10 +4,11 @@ import fnmatch
 import io
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from driftset.batch import MAX_CLOCK_LEAD, item_names
 from driftset.settings.base import Duration, Settings
@@ -64,6 +65,21 @@ class InputSettings(Settings):
     each: str | None = Field(None, title="PATH", min_length=1)
     """For records that hold many events: the path to them. Each is then taken as a record."""
 
+    basket: Annotated[tuple[str, ...], Names] = Field((), title="PATH")
+    """For an item a record or row: the fields or columns that together identify its basket."""
+
+    basket_wait: Duration = Field(timedelta(seconds=10), title="DURATION")
+    """How long a basket on a topic must be quiet to enter its window. A later record amends it."""
+
+    session_gap: Duration | None = Field(None, title="DURATION")
+    """With --basket: after this much quiet, the same value starts a new basket."""
+
+    id: Annotated[tuple[str, ...], Names] = Field((), title="PATH")
+    """A record replaces the earlier one with this value or @key, and a tombstone withdraws it."""
+
+    envelope: Literal["none", "debezium"] = "none"
+    """For change events: paths see the row, and updates and deletes apply to it."""
+
     where: Annotated[tuple[str, ...], Conditions] = Field((), title="CONDITION")
     """Take only the records that meet every one, such as 'status>=500' or 'url!=/health*'."""
 
@@ -104,6 +120,38 @@ class InputSettings(Settings):
 
     schema_registry_ca: str | None = Field(None, title="FILE")
     """The certificates to trust for the registry, if not the public ones."""
+
+    @model_validator(mode="after")
+    def _check_assembly(self) -> Self:
+        if self.session_gap and not self.basket:
+            raise ValueError("--session-gap needs --basket, to say whose session a record is")
+        if self.each and self.is_debezium:
+            raise ValueError("--each cannot be used with --envelope: an event holds one row")
+        if self.each and KAFKA_KEY in self.id:
+            raise ValueError(f"--id {KAFKA_KEY} cannot be used with --each: name the events' id")
+        return self
+
+    @property
+    def is_debezium(self) -> bool:
+        return self.envelope == "debezium"
+
+    @property
+    def id_paths(self) -> tuple[str, ...]:
+        return self.id or (KAFKA_KEY,) * self.is_debezium
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.id_paths)
+
+    @property
+    def ids_span_streams(self) -> bool:
+        """A key is unique in its topic. Other ids, such as receipt numbers, only in a stream."""
+        return self.is_debezium or self.id == (KAFKA_KEY,)
+
+    @property
+    def assembles(self) -> bool:
+        """Whether a record can change the basket of another."""
+        return bool(self.basket) or self.has_ids
 
     @property
     def filters(self) -> list[Condition]:
@@ -147,8 +195,8 @@ class InputSettings(Settings):
     @property
     def paths(self) -> list[str]:
         """All that is read of a row."""
-        stream = filter(None, [self.stream])
-        return [*self.item_paths, *stream, *self.time_paths, *self.condition_paths]
+        stream, keys = filter(None, [self.stream]), (*self.basket, *self.id)
+        return [*self.item_paths, *stream, *self.time_paths, *self.condition_paths, *keys]
 
     def excludes(self, item: str) -> bool:
         """A table's 0.0 is left out with 0, as in JSON."""
@@ -160,9 +208,6 @@ class InputSettings(Settings):
 
 
 class FileSettings(Settings):
-    basket: Annotated[tuple[str, ...], Names] = Field((), title="COLS")
-    """For files with an item a row: the columns that together identify a basket."""
-
     ignore: Annotated[tuple[str, ...], Names] = Field((), title="COLS")
     """Columns that hold no items. Here and in other options, 1 is a file's first column."""
 

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Flags, Int32s, Int64s
+from driftset.baskets.assembly.keys import Keys
 from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER
 from driftset.streaming import codec
@@ -30,6 +31,10 @@ class Pack:
     """Where a record holds several baskets: each one's index in its record."""
     input_times: Int64s | None = None
     """For a time window: the time that the whole input had reached at each basket."""
+    basket_keys: Batch | None = None
+    ids: Batch | None = None
+    removed: Flags | None = None
+    """These three are the `keys` of rows that the miner has yet to assemble into baskets."""
     clock: int | None = None
     """Makes this a clock record: all input written before this wall-clock time is in packs."""
     input_time: int = NEVER
@@ -45,6 +50,15 @@ class Pack:
     def __len__(self) -> int:
         return len(self.offsets)
 
+    @property
+    def keys(self) -> Keys | None:
+        return None if self.removed is None else Keys(self.basket_keys, self.ids, self.removed)
+
+    def with_keys(self, keys: Keys | None) -> Self:
+        if keys is None:
+            return self
+        return replace(self, basket_keys=keys.baskets, ids=keys.ids, removed=keys.removed)
+
     def take(self, rows: Int64s) -> Self:
         """The baskets at these rising indices, and only the streams that they are of."""
         if len(rows) == len(self):
@@ -59,10 +73,11 @@ class Pack:
             offsets=self.offsets[rows],
             events=None if self.events is None else self.events[rows],
             input_times=None if self.input_times is None else self.input_times[rows],
-        )
+        ).with_keys(self.keys and self.keys.take(rows))
 
     def encode(self) -> bytes:
-        return codec.encode(vars(self) | {"baskets": self.baskets.dump()})
+        batches = {name: v.dump() for name, v in vars(self).items() if isinstance(v, Batch)}
+        return codec.encode(vars(self) | batches)
 
     @classmethod
     def decode(cls, value: bytes) -> Self:
@@ -70,6 +85,7 @@ class Pack:
         state = codec.decode(value)
         known = {field.name: state[field.name] for field in fields(cls) if field.name in state}
         try:
-            return cls(Batch.load(known.pop("baskets")), **known)
+            known |= {name: Batch.load(v) for name, v in known.items() if isinstance(v, dict)}
+            return cls(**known)
         except (KeyError, TypeError) as error:
             raise codec.MalformedError("it is not a pack") from error

@@ -28,14 +28,14 @@ def file_records(
 ) -> Iterator[list[Record]]:
     """JSON lines stay as they are; any other file gives the records of its baskets."""
     with opened_file(path, settings, files, on_progress) as file:
-        if file.is_json and not files.basket:
+        if file.is_json and (settings.has_ids or not settings.basket):
             yield from _json_records(file, settings)
         else:
             for decoded in baskets_of(file, timed=False):
                 yield records_of(decoded, keyed=bool(settings.stream))
 
 
-def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
+def records_of(decoded: Decoded, *, keyed: bool, in_views: bool = False) -> list[Record]:
     """`{"items": [...]}`, with any `time` and `target`, and with `stream` and a key if `keyed`."""
     values: list[dict[str, Any]] = [{"items": basket} for basket in decoded.baskets]
     keys: list[bytes | None] = [None] * len(values)
@@ -46,18 +46,23 @@ def records_of(decoded: Decoded, *, keyed: bool) -> list[Record]:
     if decoded.baskets.targets is not None:
         for value, target in zip(values, decoded.baskets.targets.tolist(), strict=True):
             value["target"] = target
-    if keyed:
+    if keyed or in_views:
         for row, code in enumerate(decoded.stream_codes.tolist()):
-            values[row]["stream"] = decoded.streams[code]
-            keys[row] = decoded.streams[code].encode()
+            stream = decoded.streams[code]
+            if in_views:
+                values[row]["view"], _, stream = stream.partition("/")
+            values[row]["stream"], keys[row] = stream, stream.encode()
     return list(zip(keys, map(orjson.dumps, values), strict=True))
 
 
 def _json_records(file: File, settings: InputSettings) -> Iterator[list[Record]]:
-    """Those that meet --where. With --each a record goes whole and without a key."""
-    keyed = settings.stream not in (None, KAFKA_KEY) and not settings.each
-    where = () if settings.each else tuple(text for text in settings.where if KAFKA_KEY not in text)
-    source = settings.model_copy(update={"each": None, "where": where, "target": ()})
+    """Those that meet --where. With --each or ids, all records go, and without a key."""
+    whole = settings.each or settings.has_ids
+    keyed = settings.stream not in (None, KAFKA_KEY) and not whole
+    where = () if whole else tuple(text for text in settings.where if KAFKA_KEY not in text)
+    source = settings.model_copy(
+        update={"each": None, "envelope": "none", "where": where, "target": ()}
+    )
     parser, builder = RecordParser(source), BasketBuilder(source, timed=False)
     for values, lines in file.json_lines():
         rows, kept = builder.select(parser.parse(values))

@@ -13,6 +13,7 @@ from driftset.baskets.lists import printed_list
 from driftset.baskets.records.parser import RecordParser
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import KAFKA_KEY, FileSettings, InputSettings
+from driftset.settings.views import View
 
 _SEPARATOR_LINE = re.compile(r'^"?sep=([^"\n])"?\n', re.MULTILINE)  # as Excel reads and writes
 _PREAMBLE = re.compile(r'\A(?:(?:[\s,;]*?|"?# .*|"?sep=[^"\n]"?)\n)*+')
@@ -34,9 +35,10 @@ class File:
         source: InputSettings,
         files: FileSettings,
         on_progress: OnProgress | None,
+        views: Sequence[View] = (),
     ) -> None:
-        self.source = source
-        self._paths = [*source.paths, *files.basket]
+        self.source, self.views = source, views
+        self._paths = [path for view in views for path in view.input.paths] or source.paths
         text = Text(str(path), files.encoding, self._paths, on_progress)
         pieces = iter(text)
         first = next(pieces, "")
@@ -73,6 +75,8 @@ class File:
             return iter(())
         if (files.ignore and self.is_json) or (source.each and not self.is_json):
             raise InputError("--ignore is for the columns of a table, and --each is for JSON")
+        if source.is_debezium and not self.is_json:
+            raise InputError("--envelope is for JSON")
         if self.is_json:
             return self._json_chunks()
         if any(self._paths) or files.format == "one-hot":
@@ -90,7 +94,7 @@ class File:
             yield list(filter(None, values)), list(compress(numbers, values))
 
     def _json_chunks(self) -> Iterator[Chunk]:
-        parser = RecordParser(self.source, self.settings.basket)
+        parser = RecordParser(self.source, self._paths)
         for values, lines in self.json_lines():
             rows = parser.parse(values)
             yield Chunk(rows, lines if rows.records is None else [lines[n] for n in rows.records])

@@ -1,13 +1,14 @@
 """From a file of any supported form to baskets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 
 from driftset.arrays import Int64s
-from driftset.baskets.builder import BasketBuilder
+from driftset.baskets.assembly.final import final_baskets
+from driftset.baskets.builder import BasketBuilder, builders_for
 from driftset.baskets.columns import Rejected
-from driftset.baskets.decoded import Decoded
+from driftset.baskets.decoded import Decoded, join_views
 from driftset.baskets.files.containers import OnProgress
 from driftset.baskets.files.formats import File
 from driftset.baskets.files.grouping import group_rows
@@ -18,6 +19,7 @@ from driftset.batch import Batch
 from driftset.collector import collector_paused
 from driftset.errors import InputError, SettingsError
 from driftset.settings.input import FileSettings, InputSettings
+from driftset.settings.views import View
 
 
 def read_file(
@@ -27,22 +29,32 @@ def read_file(
     *,
     timed: bool,
     on_progress: OnProgress | None = None,
+    views: Sequence[View] = (),
+    versions: bool = False,
 ) -> Iterator[Decoded]:
-    """The baskets of a file, or of standard input for `-`. The first bad line is an InputError."""
-    if timed and not settings.time:
-        raise SettingsError("a time window over a file needs --time, to say where the times are")
-    with opened_file(path, settings, files, on_progress) as file:
-        yield from baskets_of(file, timed=timed)
+    """The baskets of a file, or of standard input for `-`. The first bad line is an InputError.
+
+    With `versions`, whole baskets under an id come as they were written, each with its key.
+    """
+    if (timed or settings.session_gap) and not settings.time:
+        needy = "a time window" if timed else "--session-gap"
+        raise SettingsError(f"{needy} over a file needs --time, to say where the times are")
+    with opened_file(path, settings, files, on_progress, views) as file:
+        yield from baskets_of(file, timed=timed, versions=versions)
 
 
 @contextmanager
 def opened_file(
-    path: str | PurePath, source: InputSettings, files: FileSettings, on_progress: OnProgress | None
+    path: str | PurePath,
+    source: InputSettings,
+    files: FileSettings,
+    on_progress: OnProgress | None,
+    views: Sequence[View] = (),
 ) -> Iterator[File]:
     """Errors name the file, and count the records of a JSON array in place of its lines."""
     name, file = "standard input" if path == "-" else path, None
     try:
-        yield (file := File(path, source, files, on_progress))
+        yield (file := File(path, source, files, on_progress, views))
     except LineError as error:
         unit = file.unit if file else "line"
         raise InputError(f"{name}, {unit}{str(error).removeprefix('line')}") from None
@@ -50,14 +62,26 @@ def opened_file(
         raise InputError(f"{name}: {error}") from None
 
 
-def baskets_of(file: File, *, timed: bool) -> Iterator[Decoded]:
+def baskets_of(file: File, *, timed: bool, versions: bool = False) -> Iterator[Decoded]:
     settings = file.source
-    builder = _FileBuilder(settings, timed=timed)
+    builders = builders_for(_FileBuilder, settings, timed, file.views)
+    pieces = _pieces(file, builders)
+    if settings.has_ids and (settings.basket or not versions):
+        return final_baskets(pieces, {name: b.settings for name, b in builders.items()})
+    return pieces
+
+
+def _pieces(file: File, builders: dict[str, BasketBuilder]) -> Iterator[Decoded]:
+    settings = file.source
     pieces: Iterator[tuple[Decoded, LineNumbers]]
-    if file.settings.basket:
-        pieces = group_rows(file.chunks(), file.settings.basket, builder)
+    if settings.basket and not settings.has_ids:
+        pieces = group_rows(file.chunks(), builders)
     else:
-        pieces = ((builder.build(_of_baskets(c, file).rows), c.lines) for c in file.chunks())
+        chunks = file.chunks() if settings.basket else (_of_baskets(c, file) for c in file.chunks())
+        pieces = (
+            (join_views({name: b.build(chunk.rows) for name, b in builders.items()}), chunk.lines)
+            for chunk in chunks
+        )
     streams: set[str] = set()
     while True:
         with collector_paused():
@@ -69,7 +93,8 @@ def baskets_of(file: File, *, timed: bool) -> Iterator[Decoded]:
         _admit_streams(decoded, lines, streams, settings.max_streams)
         if len(decoded.baskets):
             yield decoded
-    builder.adviser.finish()
+    for builder in builders.values():
+        builder.adviser.finish()
 
 
 def _of_baskets(chunk: Chunk, file: File) -> Chunk:

@@ -6,14 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
 
 from driftset.arrays import Int64s
+from driftset.baskets.assembly.keys import NO_KEY
 from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, listed, recovering
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
+from driftset.baskets.records.envelope import enveloped, is_change_event, key_value, row_id, unwrap
 from driftset.baskets.records.fields import opened, record_type, select_field
 from driftset.baskets.records.paths import Path
 from driftset.baskets.records.regular import RegularRecords
@@ -37,21 +39,46 @@ class RecordParser:
         self._each = Path(settings.each) if settings.each else None
         if self._each:
             routes = self._each.routes([()] if DEFAULT_ITEMS in texts else routes)
+        if settings.is_debezium:
+            routes = enveloped(routes)
         self._parse_json = msgspec.json.Decoder(record_type(routes)).decode
         self._registry = Registry(settings, routes) if settings.schema_registry else None
         self._items = None if settings.fields and not settings.items else settings.item_paths[0]
         self._regular = None
-        if self._items is not None and not (self._each or self._registry or settings.split):
+        nested = self._each or settings.is_debezium
+        if self._items is not None and not (nested or self._registry or settings.split):
             others = [
                 r for text, p in self._paths.items() if text != self._items for r in p.routes()
             ]
             self._regular = RegularRecords.at(self._items, others)
 
-    def parse(self, values: Sequence[bytes], keys: Sequence[bytes | None] | None = None) -> Rows:
+    def parse(
+        self, values: Sequence[bytes | None], keys: Sequence[bytes | None] | None = None
+    ) -> Rows:
         """A row for each record or, with --each, for each of its events."""
+        keys = keys or [None] * len(values)
+        if not self._settings.has_ids or None not in values:
+            return self._parse(cast(Sequence[bytes], values), keys)
+        pairs = zip(values, keys, strict=True)
+        rows = self._parse([self._deletion(k) if v is None else v for v, k in pairs], keys)
+        if self._settings.is_debezium:
+            return rows
+        deleted = np.array([value is None for value in values])
+        return replace(rows, deleted=deleted if rows.records is None else deleted[rows.records])
+
+    def _deletion(self, key: bytes | None) -> bytes:
+        """A record that stands for a tombstone: its key is the id, or holds it."""
+        value = key_value(self._key_name(key))
+        if not isinstance(value, dict):
+            is_usable = not isinstance(value, InputError) and len(self._settings.id) == 1
+            value = {self._settings.id[0]: value} if is_usable else {}
+        return msgspec.json.encode(
+            {"op": "d", "before": value} if self._settings.is_debezium else value
+        )
+
+    def _parse(self, values: Sequence[bytes], keys: Sequence[bytes | None]) -> Rows:
         rejected: Rejected = {}
         values = _within_limits(values, rejected)
-        keys = keys or [None] * len(values)
 
         def parse_whole(record: int, _: object = None) -> Any:
             try:
@@ -66,6 +93,8 @@ class RecordParser:
             return replace(rows, column=lambda p: items if p == self._items else rows.column(p))
         parse_wanted = self._parse_wanted if self._registry else self._parse_json
         records = recovering(map(parse_wanted, values), parse_whole)
+        if self._settings.is_debezium:
+            return self._changed_rows(records, keys, parse_whole, rejected)
         if not self._each:
             return self._rows(records, keys, parse_whole, rejected)
 
@@ -82,6 +111,31 @@ class RecordParser:
 
         bad_rows = {int(origins.searchsorted(record)): why for record, why in rejected.items()}
         return self._rows(flat, [keys[n] for n in origins.tolist()], whole_event, bad_rows, origins)
+
+    def _changed_rows(
+        self,
+        events: Column,
+        keys: Sequence[bytes | None],
+        whole: Callable[[int], Any],
+        rejected: Rejected,
+    ) -> Rows:
+        changes = unwrap(events, rejected)
+        rows = self._rows(changes.rows, keys, lambda n: unwrap([whole(n)], {}).rows[0], rejected)
+        keyless = InputError("an update or a delete has no key: name the primary key with --id")
+
+        @cache
+        def ids() -> Column:
+            """A table without a primary key has no keys, and only inserts."""
+            return [
+                row_id(self._key_name(key)) if key else NO_KEY if inserted else keyless
+                for key, inserted in zip(keys, changes.inserted, strict=True)
+            ]
+
+        return replace(
+            rows,
+            column=lambda path: ids() if path == KAFKA_KEY else rows.column(path),
+            deleted=np.array(changes.deleted, np.bool_),
+        )
 
     def _rows(
         self,
@@ -187,6 +241,8 @@ def _describe(record: Any) -> str:
     if not isinstance(record, dict):
         kind = "an array" if isinstance(record, list) else f"the single value {_as_json(record)}"
         return f"the record is {kind}"
+    if is_change_event(record):
+        return "the record is a change event: give --envelope debezium, and name the row's fields"
     names = []
     for name, value in zip(record, map(opened, record.values()), strict=True):
         if isinstance(value, list) and value and isinstance(value[0], dict):

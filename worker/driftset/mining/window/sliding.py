@@ -142,6 +142,11 @@ class SlidingWindow:
         return self._extent().size
 
     @property
+    def places(self) -> int:
+        """The number of baskets that have not left the window, withdrawn ones included."""
+        return self._extent().places
+
+    @property
     def position(self) -> int:
         """The number of baskets taken. One that was too old for a time window does not count."""
         return self._extent().position

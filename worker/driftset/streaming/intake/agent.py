@@ -12,6 +12,7 @@ from confluent_kafka import Message
 
 from driftset.baskets.decoded import Decoded
 from driftset.baskets.records.decoder import RecordDecoder, RegistryUnavailable
+from driftset.baskets.records.hints import Hints
 from driftset.kafka.publisher import Publisher
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.app import App, GeneratorChannel
@@ -43,7 +44,8 @@ class IntakeAgent:
         self._config = config
         self._control = control
         self._watchdog = watchdog
-        self._decoder = RecordDecoder(config.input, timed=config.timed)
+        self._decoder = RecordDecoder(config.input, timed=config.timed, views=config.views)
+        self._hints = Hints(config.input)
         publisher = Publisher(config.connection, patient=True)
         self._packer = Packer(publisher, config, partitions)
         self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
@@ -102,7 +104,8 @@ class IntakeAgent:
         """Return once each record is stored in a pack or as a dead letter."""
         metrics.RECORDS.inc(len(records.messages))
         values: list[Any] = list(map(Message.value, records.messages))
-        if not all(values):
+        if not self._config.input.has_ids and not all(values) and None in values:
+            self._hints.see_tombstone()
             records = records.take(np.flatnonzero([value is not None for value in values]))
             values = [value for value in values if value is not None]
         if not values:
@@ -111,6 +114,7 @@ class IntakeAgent:
             self._close(commit=False)
             return
 
+        self._hints.see(values, int(decoded.baskets.lengths.max(initial=0)))
         metrics.FILTERED_RECORDS.inc(len(decoded.left_out))
         self._took_baskets |= len(decoded.baskets) > 0
         none_good = not (len(decoded.baskets) or len(decoded.left_out))

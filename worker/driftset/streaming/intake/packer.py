@@ -11,11 +11,11 @@ from driftset.arrays import Int64s
 from driftset.baskets.decoded import Decoded
 from driftset.batch import MILLISECOND
 from driftset.clocks.ageing import InputClock, step_of, wall_clock
-from driftset.kafka.names import partition_of
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.intake.merge import NO_TIMESTAMP, Records
+from driftset.streaming.intake.partitioning import shares
 from driftset.streaming.pack import Pack
 
 CLOCK_EVERY = 900  # milliseconds; a little under the length of an idle round
@@ -42,25 +42,28 @@ class Packer:
             records.offsets[decoded.rows],
             time=NO_TIMESTAMP,
             events=decoded.events if self._config.input.each else None,
-        )
-        if self._config.timed and self._config.input.stream and decoded.baskets.times is not None:
-            input_times = self._input_clock.observe(decoded.baskets.times, now)
+        ).with_keys(decoded.keys)
+        views = self._config.views
+        if self._config.timed and (len(views) > 1 or views[0].input.stream):
+            input_times = decoded.input_times(self._input_clock, now)
             everything = replace(everything, input_times=input_times)
         timestamps = np.minimum(records.turns[decoded.rows], now)
-        homes = np.array([partition_of(name, self._partitions) for name in decoded.streams], int)
-        partitions = homes[decoded.stream_codes]
-        values = {}
-        for partition in np.flatnonzero(np.bincount(partitions)).tolist():
-            rows = np.flatnonzero(partitions == partition)
-            values[partition] = _encoded(everything.take(rows), timestamps[rows])
+        values = {
+            partition: _encoded(pack, timestamps[rows])
+            for partition, rows, pack in shares(everything, self._config.views, self._partitions)
+        }
         self._write(values)
 
     def send_clock(self, clock: int) -> None:
         """Tell every partition, if it is time to, that all input before `clock` is in packs."""
-        if not isinstance(window := self._config.mining.window, timedelta):
+        source = self._config.input
+        windows = [view.mining.window for view in self._config.views]
+        spans = [window // MILLISECOND for window in windows if isinstance(window, timedelta)]
+        wait = source.basket_wait // MILLISECOND if source.basket else 0
+        is_quiet = clock > self._last_basket + wait + QUIET_AFTER
+        if not (spans or wait):
             return
-        quiet = clock > self._last_basket + QUIET_AFTER
-        every = max(CLOCK_EVERY, quiet * step_of(window // MILLISECOND) // 4)
+        every = max(CLOCK_EVERY, is_quiet * step_of(min(spans, default=2**62)) // 4)
         if clock >= self._last_clock + every:
             value = Pack.clock_record(clock, self._input_clock.time).encode()
             self._write({partition: iter([value]) for partition in range(self._partitions)})
@@ -79,9 +82,18 @@ class Packer:
 def _encoded(pack: Pack, timestamps: Int64s) -> Iterator[bytes]:
     """The pack in as many records as it takes. The input's limits let one basket always fit."""
     value = replace(pack, time=int(timestamps.max())).encode()
-    if len(value) <= codec.MAX_RECORD_BYTES or len(pack) == 1:
+    starts = _record_starts(pack) if len(value) > codec.MAX_RECORD_BYTES else []
+    if len(starts) < 2:
         yield value
         return
-    pieces = min(len(value) // codec.MAX_RECORD_BYTES + 1, len(pack))
-    for rows in np.array_split(np.arange(len(pack)), pieces):
+    pieces = min(len(value) // codec.MAX_RECORD_BYTES + 1, len(starts))
+    cuts = [group[0] for group in np.array_split(starts, pieces)]
+    for rows in np.split(np.arange(len(pack)), cuts[1:]):
         yield from _encoded(pack.take(rows), timestamps[rows])
+
+
+def _record_starts(pack: Pack) -> list[int]:
+    """The rows that one event gives in several views stay together, as they share a mark."""
+    events = pack.offsets if pack.events is None else pack.events
+    places = np.stack([pack.source_codes, pack.offsets, events])
+    return np.flatnonzero(np.diff(places, prepend=-1).any(axis=0)).tolist()

@@ -73,6 +73,7 @@ class Partition:
     def take(self, packs: list[bytes]) -> None:
         """Mine the next packs. Wherever this is cut short, doing it again gives the same."""
         shard, first, taken = self.shard, self.shard.offset, self.shard.router.taken
+        passed_over = shard.router.passed_over
 
         # 1. The results. Recovery does not repeat those of stored packs, so they go first.
         self._send(shard.add(decoded(packs), self._config.snapshots.every))
@@ -88,6 +89,7 @@ class Partition:
         # 3. What they have made obsolete.
         self.tidy()
         metrics.BASKETS.inc(shard.router.taken - taken)
+        metrics.PASSED_OVER.inc(shard.router.passed_over - passed_over)
 
     def publish(self, stream: str) -> int:
         """Send a snapshot, unconfirmed, and give its size in bytes."""
@@ -145,7 +147,9 @@ class Partition:
                     self._publisher.send(names.drift, _within_a_record(result), key, self.number)
                     metrics.DRIFT_EVENTS.inc()
                 case Job():
-                    for key, chunk in job_records(result, self.shard.router.mining):
+                    for key, chunk in job_records(
+                        result, self.shard.router.view_of(result.stream).mining
+                    ):
                         self._publisher.send(names.jobs, chunk, key, self.number)
                 case LeftOut():
                     left_out.append(result)

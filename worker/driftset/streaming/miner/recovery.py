@@ -7,11 +7,9 @@ from driftset.batch import State
 from driftset.errors import SettingsError
 from driftset.pipeline import LeftOut
 from driftset.settings.base import flag
-from driftset.settings.drift import DriftSettings
-from driftset.settings.mining import MiningSettings
-from driftset.settings.worker import ExpirySettings
+from driftset.settings.views import View
 from driftset.streaming import codec
-from driftset.streaming.config import Config, dump_settings, load_settings
+from driftset.streaming.config import Config, dump_settings, dump_view, load_view, views_in
 from driftset.streaming.miner.shard import Shard
 from driftset.streaming.miner.store import Store
 from driftset.streaming.pack import Pack
@@ -21,8 +19,9 @@ log = logging.getLogger(__name__)
 
 
 def shard_settings(config: Config) -> State:
-    stored = dump_settings(config.mining, config.drift, config.expiry)
-    return stored | {"max_streams": config.input.max_streams}
+    shared = dump_view(View("", config.input, config.mining, config.drift))
+    views = {view.name: dump_view(view) for view in config.views if view.name}
+    return shared | dump_settings(config.expiry) | {"views": views}
 
 
 def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut] | None]:
@@ -30,33 +29,43 @@ def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut
     checkpoint, settings = store.checkpoint(), shard_settings(config)
     state, outdated = codec.decode(checkpoint), codec.format_of(checkpoint) < codec.FORMAT
     del checkpoint
-    groups = (MiningSettings, DriftSettings, ExpirySettings)
     # An option that is newer than the state has had its default so far.
-    stored = dump_settings(*(load_settings(group, {}) for group in groups)) | state["terms"]
-    changed = [name for name, value in settings.items() if stored[name] != value]
+    stored = dump_view(load_view("", {})) | state["terms"]
+    before, now = views_in(stored), views_in(settings)
+    changed = {
+        view: [name for name, value in now[view].items() if before[view].get(name) != value]
+        for view in now.keys() & before
+    }
 
     # The log is replayed under the old settings only as far as they said which baskets count.
-    counting = ["max_streams", "stream_expiry", *(["window"] if _is_timed(stored) else [])]
-    shard = Shard.load(state | {"terms": settings | {name: stored[name] for name in counting}})
+    replayed = settings | _counting(stored)
+    if settings["views"]:
+        replayed["views"] = {v: now.get(v, old) | _counting(old) for v, old in before.items()}
+    shard = Shard.load(state | {"terms": replayed})
     results = shard.add(decoded(store.logged_packs()))  # all were confirmed before they were logged
     left_out = [result for result in results if outdated and isinstance(result, LeftOut)]
     shard.offset = end
 
-    causes = [f"{flag(name)} changed" for name in changed]
+    renewed = {view for view, names in changed.items() if names}
+    causes = [f"{flag(name)} changed" for name in sorted(set().union(*changed.values()))]
+    causes += [f"the view {view} came or went" for view in sorted(now.keys() ^ before)]
     if any(group.reason == "stray" for group in left_out):
         causes.append("a basket with a wrong clock no longer counts")
+        renewed.update(now)
     if causes:
         epoch = max(shard.epoch, store.highest_epoch) + 1
         log.info("partition %d begins epoch %d: %s", store.partition, epoch, ", ".join(causes))
         try:
-            shard = Shard.load(shard.dump() | {"terms": settings}, epoch)
+            shard = Shard.load(shard.dump() | {"terms": settings}, epoch, renewed)
         except SettingsError as error:
             raise SettingsError(f"{error}: {WAY_OUT}") from None
     return shard, left_out if outdated else None
 
 
-def _is_timed(settings: State) -> bool:
-    return not isinstance(settings["window"], int)
+def _counting(stored: State) -> State:
+    names = ["max_streams", "stream_expiry", "basket_wait"]
+    is_timed = not isinstance(stored["window"], int)
+    return {name: stored.get(name) for name in names + ["window"] * is_timed}
 
 
 def decoded(values: Iterable[bytes]) -> Iterator[Pack]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 
+from driftset.baskets.assembly.assembler import TOO_LARGE
 from driftset.baskets.limits import too_many_streams
 from driftset.baskets.times import format_time
 from driftset.pipeline import LeftOut
@@ -26,7 +27,11 @@ def letters_for(
         assert group.baskets.origins is not None
         origins = group.baskets.origins.tolist()
         for row, ((source, offset), items) in enumerate(zip(origins, group.baskets, strict=True)):
-            by_source[source][offset] = group.stream, items, _reason(group, row, config)
+            basket = group.stream, items, _reason(group, row, config)
+            if config.input.basket and group.reason != "no room":  # no one record holds it all
+                yield _letter(Source.parse(sources[source]), offset, *basket)
+            else:
+                by_source[source][offset] = basket
     for source, baskets in by_source.items():
         yield from _letters(Source.parse(sources[source]), baskets, config)
 
@@ -36,6 +41,10 @@ def _reason(group: LeftOut, row: int, config: Config) -> str:
         return too_many_streams(group.stream, config.input.max_streams)
     if group.reason == "failed":
         return f"the stream {group.stream!r} failed while it took this basket: see the worker's log"
+    if group.reason == "too large":
+        return TOO_LARGE
+    if group.reason == "endless":
+        return "the basket has had no pause for over a day, or for ten times --basket-wait"
     assert group.baskets.times is not None
     time = format_time(int(group.baskets.times[row]))
     if group.reason == "late":
@@ -52,6 +61,12 @@ def _letters(source: Source, baskets: Baskets, config: Config) -> Iterator[Lette
                 yield Letter.of(record, basket[2])
             if offset >= last:
                 break
-    for offset, (stream, items, reason) in baskets.items():  # the record is gone, not its basket
-        value = orjson.dumps({"items": items})
-        yield Letter(source.topic, source.partition, offset, reason, stream.encode(), value)
+    for offset, basket in baskets.items():  # the record is gone, but not its basket
+        yield _letter(source, offset, *basket)
+
+
+def _letter(
+    source: Source, offset: int, stream: str, items: tuple[str, ...], reason: str
+) -> Letter:
+    value = orjson.dumps({"items": items})
+    return Letter(source.topic, source.partition, offset, reason, stream.encode(), value)

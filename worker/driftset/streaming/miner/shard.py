@@ -1,21 +1,20 @@
 """The streams of one pack partition: a function of the packs so far, with no I/O."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Self
 
 import numpy as np
 
 from driftset import pipeline
 from driftset.arrays import Int64s
-from driftset.baskets.decoded import by_stream
+from driftset.baskets.decoded import by_stream, is_any_stream
 from driftset.batch import MILLISECOND, Batch, State
 from driftset.clocks.ageing import NEVER
 from driftset.router import Router
-from driftset.settings.drift import DriftSettings
-from driftset.settings.mining import MiningSettings
 from driftset.settings.worker import ExpirySettings
-from driftset.streaming.config import load_settings
+from driftset.streaming.config import load_settings, load_view, views_in
 from driftset.streaming.miner.marks import HighWaterMarks
 from driftset.streaming.pack import Pack
 
@@ -40,8 +39,8 @@ class Shard:
         """Those that the results depend on, in their stored form."""
         self.offset = offset
         """The offset of the next pack."""
-        mining = load_settings(MiningSettings, settings)
-        self.router = Router(mining, load_settings(DriftSettings, settings), epoch, isolating=True)
+        views = list(starmap(load_view, views_in(settings).items()))
+        self.router = Router(views, epoch, isolating=True)
         self._expiry = load_settings(ExpirySettings, settings).stream_expiry
         self.marks = HighWaterMarks()
         self._last_seen: dict[str, int] = {}
@@ -76,8 +75,11 @@ class Shard:
                 yield from self.router.pause(pack.input_time, self.clock)
                 continue
             taken, refused = self._admit(self.marks.without_repeats(pack))
-            accepted.append(taken)
-            joined += len(taken)
+            if taken.keys:  # one at a time, as each has its own moment
+                yield from self._assemble(taken)
+            else:
+                accepted.append(taken)
+                joined += len(taken)
             if refused:
                 baskets = self.marks.with_origins(refused)
                 for stream, batch in by_stream(baskets, refused.streams, refused.stream_codes):
@@ -86,16 +88,25 @@ class Shard:
 
     def _admit(self, pack: Pack) -> tuple[Pack, Pack | None]:
         """Split off the streams past the limit. Those that came first get the places."""
+        known = np.array(list(map(self.router.serves, pack.streams)), np.bool_)
+        pack = pack.take(np.flatnonzero(known[pack.stream_codes]))
         codes, first_rows = np.unique(pack.stream_codes, return_index=True)
         admitted = np.zeros(len(pack.streams), np.bool_)
         for code in codes[first_rows.argsort()].tolist():
             stream = pack.streams[code]
-            if stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
+            if pack.keys and is_any_stream(stream):
+                admitted[code] = True
+            elif stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
                 self._last_seen[stream] = self.time
                 admitted[code] = True
         if (rows := admitted[pack.stream_codes]).all():
             return pack, None
         return pack.take(np.flatnonzero(rows)), pack.take(np.flatnonzero(~rows))
+
+    def _assemble(self, pack: Pack) -> Iterator[Result]:
+        rows, clock = self.marks.with_origins(pack), max(self.time, self.clock)
+        streams = pack.streams, pack.stream_codes
+        yield from self.router.add(rows, *streams, pack.input_times, pack.keys, clock)
 
     def _mine(self, packs: list[Pack]) -> Iterator[Result]:
         """All in one batch, since a call to a pipeline has a fixed cost."""
@@ -136,13 +147,18 @@ class Shard:
         return state | shard | {"clock": self.time, "wall_clock": self.clock}
 
     @classmethod
-    def load(cls, state: State, new_epoch: int | None = None) -> Self:
-        """With a new epoch, every stream goes on in that one."""
+    def load(
+        cls, state: State, new_epoch: int | None = None, renewed: Container[str] | None = None
+    ) -> Self:
+        """With a new epoch, the streams of the `renewed` views, or else of all, go on in it."""
         shard = cls(state["terms"], new_epoch or state["epoch"], state["offset"])
         shard.marks, shard.time = HighWaterMarks.load(state), state["clock"]
         shard.clock = state.get("wall_clock", 0)
-        shard._last_seen = {name: stored["last_seen"] for name, stored in state["streams"].items()}
-        shard.router.load(state, new_epoch=bool(new_epoch))
+        for stream, stored in state["streams"].items():
+            if shard.router.serves(stream):
+                shard._last_seen[stream] = stored["last_seen"]
+        renewed = shard.router.views if renewed is None else renewed
+        shard.router.load(state, renewed if new_epoch else ())
         if (
             "wall_clock" not in state
         ):  # format 1 knew no wall clock, but its timestamps never passed it

@@ -16,6 +16,9 @@ RECORDS = Counter("driftset_records", "Input records read.")
 BASKETS = Counter("driftset_baskets", "Baskets taken into a window.")
 DEAD_LETTERS = Counter("driftset_dead_letters", "Records sent to the dead letters.")
 FILTERED_RECORDS = Counter("driftset_filtered_records", "Records that --where left out.")
+PASSED_OVER = Counter(
+    "driftset_passed_over_changes", "Changes to baskets that had already left their window."
+)
 LATE_BASKETS = Counter("driftset_late_baskets", "Baskets too old for their time window.")
 FAILED_STREAMS = Counter("driftset_failed_streams", "Streams that failed and lost their window.")
 SNAPSHOTS = Counter("driftset_snapshots", "Snapshots published.")

@@ -79,7 +79,7 @@ class Worker:
             pipeline.compile_kernels()
         if config.worker.role != "miner":
             search.compile_kernels()
-        if config.mining.rules:
+        if any(view.mining.rules for view in config.views):
             rules.compile_kernels()
         if config.snapshots.related:
             related.compile_kernels()

@@ -11,6 +11,7 @@ from driftset.kafka.names import TopicNames
 from driftset.kafka.publisher import Publisher
 from driftset.settings.base import flag
 from driftset.settings.connection import ConnectionSettings
+from driftset.settings.views import INPUT_OPTIONS, View
 from driftset.streaming import codec
 from driftset.streaming.config import Config, dump_settings
 from driftset.streaming.topics.offsets import NO_ID, PartitionLookup, Source
@@ -19,8 +20,9 @@ from driftset.streaming.topics.scan import scan
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
 BASKET_OPTIONS = (
     *("items", "fields", "stream", "time", "exclude", "split", "each"),
-    *("where", "target", "bin", "mask"),
+    *("where", "target", "bin", "mask", "basket", "session_gap", "id"),
 )
+_OWN = "each view's own"
 FORMAT_KEY = f"origin/format-{codec.FORMAT}"
 """Every release decodes the keys that start with `origin`, and stops at a newer format."""
 
@@ -53,7 +55,7 @@ class Control:
             for key, value in values.items()
             if key
             and value
-            and key.startswith((b"origin", b"charter/", b"cursor/", b"id/", b"topics"))
+            and key.startswith((b"origin", b"charter/", b"cursor/", b"id/", b"topics", b"views/"))
         }
 
     @property
@@ -98,9 +100,12 @@ class Control:
         options = dump_settings(config.input)
         mine = {name: options[name] for name in BASKET_OPTIONS} | {
             "window": "a duration" if config.timed else "a count",
+            "envelope": config.input.envelope if config.input.is_debezium else None,
             "partitions": len(packs),
             "packs": packs[0].topic_id,
         }
+        if config.view_options.views:
+            mine |= dict.fromkeys([*INPUT_OPTIONS, "window"], _OWN)
         prefix = f"charter/{self.origin.epoch}/"
         if not any(key.startswith(prefix) for key in self._records):
             self._write(prefix + secrets.token_hex(8), mine)
@@ -108,6 +113,8 @@ class Control:
         fixed = next(value for key, value in self._records.items() if key.startswith(prefix))
         [known] = self.as_known(packs[:1], [replace(packs[0], topic_id=fixed["packs"])])
         mine["packs"] = known.topic_id
+        if (fixed["window"] == _OWN) != (mine["window"] == _OWN):
+            raise SettingsError(f"streams are named differently with views than without: {WAY_OUT}")
         for name in mine:
             stored = fixed.get(name)  # an option that is newer than the state was unset
             if (mine[name] or stored) and mine[name] != stored:
@@ -117,6 +124,22 @@ class Control:
                     f"and cannot become {_shown(mine[name])}: {WAY_OUT}"
                 )
         self._claim_topics(config)
+        self._agree_on_views(config)
+
+    def _agree_on_views(self, config: Config) -> None:
+        """Views may come and go, but one that stays must keep its meaning."""
+        key = f"views/{self.origin.epoch}"
+        stored = self._records.get(key, {})
+        mine = {view.name: _meaning(view) for view in config.views if view.name}
+        for view in sorted(mine.keys() & stored):
+            for name, was in stored[view].items():
+                if mine[view][name] != was:
+                    raise SettingsError(
+                        f"views.{view}: {name} was {_shown(was)} when its state was built, and "
+                        f"cannot become {_shown(mine[view][name])}: give the view a new name"
+                    )
+        if mine != stored:
+            self._write(key, mine)
 
     def check_topics(self, config: Config) -> None:
         """Of two workers that started at once with different topics, one stops here."""
@@ -153,6 +176,12 @@ class Control:
         self._publisher.send(self._topic, codec.encode(state), key.encode())
         self._publisher.confirm()
         self._records[key] = state
+
+
+def _meaning(view: View) -> State:
+    options = dump_settings(view.input)
+    kind = "a duration" if view.timed else "a count"
+    return {name: options[name] for name in INPUT_OPTIONS} | {"window": kind}
 
 
 def _shown(value: object) -> str:

@@ -1,0 +1,198 @@
+"""The limits of assembly, its bad input, and its advice."""
+
+import json
+
+import pytest
+
+from driftset.baskets.assembly import assembler, store
+from driftset.baskets.records.hints import Hints
+from driftset.errors import SettingsError
+from driftset.settings.input import InputSettings
+from driftset.streaming import codec
+from tests.assembly.app import START, App, change, line
+from tests.streaming.samples import config_of
+
+LINES = {"basket": ["order"], "items": "sku"}
+CHANGES = LINES | {"envelope": "debezium"}
+
+
+def test_an_amendment_raises_the_revision_and_a_repeat_does_not():
+    app = App(id=["order"])
+    versions = []
+    for items in ("ab", "ab", "ac"):
+        app.send({"order": 1, "items": list(items)})
+        versions.append((app.snapshot().position, app.snapshot().revision))
+    assert versions == [(1, 0), (1, 0), (1, 1)]
+
+
+def test_streams_may_use_the_same_ids_and_a_tombstone_finds_its_own():
+    app = App(id=["order.no"], stream="store")
+    app.send(*({"order": {"no": n}, "store": s, "items": [s]} for n, s in ["1a", "1b", "2b"]))
+    assert app.windows() == {"a": ["a"], "b": ["b", "b"]}
+    app.send(("2", None))
+    assert app.windows() == {"a": ["a"], "b": ["b"]}
+
+
+def test_a_change_to_a_basket_that_has_left_is_passed_over_while_it_is_remembered(monkeypatch):
+    monkeypatch.setattr(store, "REMEMBERED", 1)
+    app = App(True, window=1, **LINES)
+    for order, sku in ["1a", "2b", "3c", "2x"]:
+        app.send(line(order, sku))
+        app.wait(10)
+    assert (app.windows(), app.passed_over) == ({"all": ["c"]}, 1)
+    app.send(line("1", "y"))
+    app.wait(10)
+    assert app.windows() == {"all": ["y"]}
+
+
+def test_state_follows_the_window_and_not_the_input(monkeypatch):
+    monkeypatch.setattr(store, "REMEMBERED", 50)
+    app, sizes = App(window=50, **CHANGES), []
+    for start in range(1_000, 9_000, 200):
+        app.send(*(change("c", n, line(n // 2, "ab"[n % 2])) for n in range(start, start + 200)))
+        app.wait(10)
+        sizes.append(sum(len(codec.encode(shard.dump())) for shard in app.shards))
+    assert sizes[-1] < 1.1 * sizes[3]
+
+
+@pytest.mark.parametrize("entered", [False, True])
+def test_a_basket_past_the_limit_is_a_dead_letter_and_harms_no_other(entered):
+    app = App(True, **LINES)
+    app.send(line("good", "a"), line("huge", list(range(6_000))))
+    app.wait(10 * entered)
+    app.send(line("huge", list(range(6_000, 10_001))))
+    app.send(line("huge", "z"), line("good", "b"))
+    app.wait(10)
+    assert app.windows() == {"all": ["ab"]}
+    assert [(why, len(items)) for why, items in app.left_out] == [
+        ("too large", 10_001),
+        ("too large", 1),
+    ]
+
+
+def test_a_session_that_never_pauses_is_a_dead_letter():
+    app = App(basket_wait="2h", **LINES)
+    app.send(line("good", "a"))
+    for _ in range(26):
+        app.send(line("bot", "b"))
+        app.wait(3_600)
+    assert (app.windows(), app.left_out) == ({"all": ["a"]}, [("endless", ["b"])])
+
+
+def test_too_many_open_baskets_enter_early_and_lose_nothing(monkeypatch):
+    monkeypatch.setattr(assembler, "MAX_OPEN", 2)
+    app = App(**LINES)
+    app.send(line(1, "a"), line(2, "b"), line(3, "c"))
+    app.send(line(1, "x"))
+    assert app.windows() == {"all": ["ax"]}
+
+
+def test_a_late_basket_is_a_dead_letter_with_all_its_lines():
+    app = App(True, window="1h", time="at", **LINES)
+    app.send(*(line(n, "a", at=START) for n in range(40)))
+    app.wait(10)
+    app.send(*(line("old", sku, at=START - 86_400_000) for sku in "xy"))
+    app.wait(10)
+    assert app.left_out == [("late", ["x", "y"])]
+
+
+def test_a_basket_that_changes_while_its_time_is_in_doubt_enters_as_it_now_is():
+    app = App(True, id=["order"], window="1h", time="at")
+    app.send(*({"order": n, "items": ["a"], "at": START - 10_800_000} for n in range(40)))
+    app.send({"order": "new", "items": ["b"], "at": START - 3_600_000})
+    app.send({"order": "new", "items": ["c"], "at": START - 3_600_000})
+    assert app.windows() == {"all": ["a"] * 40}
+    app.wait(5)
+    app.wait(5)
+    assert app.windows() == {"all": ["c"]}
+
+
+def test_a_view_sees_only_its_own_target():
+    views = {"plain": {}, "failing": {"target": "status=500"}}
+    app = App(fields=["status", "url"], views=views)
+    app.send({"status": 500, "url": "/"}, {"status": 200, "url": "/"})
+    pipelines = {s: p for shard in app.shards for s, p in shard.router.pipelines.items()}
+    plain, failing = (pipelines[f"{view}/all"].miner.baskets() for view in views)
+    assert (plain.targets, failing.targets.tolist()) == (None, [True, False])
+    assert ("status=500" in plain.names, list(failing)) == (True, [("url=/",)] * 2)
+
+
+def test_a_record_that_one_view_cannot_read_counts_in_the_others():
+    app = App(views={"all": {}, "country": {"stream": "country"}})
+    app.send({"items": ["a"]})
+    assert app.windows() == {"all/all": ["a"]}
+    assert app.rejected[0].startswith("view country: no single value at 'country'")
+
+
+def test_the_views_of_one_record_survive_the_cutting_of_packs(monkeypatch):
+    monkeypatch.setattr(codec, "MAX_RECORD_BYTES", 100)
+    app = App(views={name: {} for name in "vwxyz"})
+    app.send(*[{"items": ["a"]}] * 7)
+    assert app.windows() == {f"{name}/all": ["a"] * 7 for name in "vwxyz"}
+
+
+@pytest.mark.parametrize(
+    ("options", "record", "reason"),
+    [
+        ({}, change("c", 1, line(1, "a")), "give --envelope debezium"),
+        (CHANGES, line(1, "a"), "give --id @key"),
+        (CHANGES, change("t", 1), "truncated"),
+        (CHANGES, change("d", 1)[1], "name the primary key with --id"),
+        (CHANGES, change("u", 1, line(1, "__debezium_unavailable_value")), "replica identity"),
+        (LINES, {"sku": "a"}, "'order' for --basket"),
+        ({"id": ["order"]}, {"items": ["a"]}, "'order' for --id"),
+        ({"id": ["@key"]}, (None, None), "key is missing"),
+    ],
+)
+def test_a_bad_record_is_told_what_it_lacks(options, record, reason):
+    app = App(**options)
+    app.send(record)
+    assert reason in app.rejected[0]
+
+
+def test_a_table_without_a_primary_key_gives_its_inserts():
+    app = App(True, **CHANGES)
+    app.send(*(change("c", 1, line(1, sku))[1] for sku in "ab"))
+    app.wait(10)
+    assert app.windows() == {"all": ["ab"]}
+
+
+@pytest.mark.parametrize(
+    ("records", "longest", "advice"),
+    [
+        ([change("c", 1, line(1, "a"), wrapped=True)[1]], 1, "--envelope debezium"),
+        ([{"order_id": 7}, {"order_id": 7}], 1, "Give --basket order_id"),
+        ([{"orderId": 7}, {"orderId": 8}, {"orderId": 7}], 3, "Give --id orderId"),
+        ([{"order_id": 7, "store": 1}, {"order_id": 8, "store": 1}], 3, ""),
+    ],
+)
+def test_a_topic_without_finished_baskets_gets_a_hint(records, longest, advice, caplog):
+    Hints(InputSettings()).see([json.dumps(record).encode() for record in records], longest)
+    assert len(caplog.messages) == bool(advice)
+    assert advice in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"session_gap": "5m"}, "needs --basket"),
+        ({"views": {"a/b": {}}}, "a view's name"),
+        ({"views": {"a": {"items": "x"}}}, "views.a: a view cannot set 'items'"),
+        ({"views": {"a": {"window": "soon"}}}, "views.a: --window"),
+        ({"stream_expiry": "5s", **LINES}, "longer than --basket-wait"),
+    ],
+)
+def test_options_that_cannot_work_are_refused(options, message):
+    with pytest.raises(SettingsError, match=message):
+        App(**options)
+
+
+def test_a_view_takes_the_options_that_it_does_not_set():
+    today, month = config_of(
+        window="1d", min_count=3, views={"a": {}, "b": {"window": "30d"}}
+    ).views
+    assert (today.mining.window.days, month.mining.window.days, month.mining.min_count) == (
+        1,
+        30,
+        3,
+    )

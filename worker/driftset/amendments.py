@@ -1,0 +1,138 @@
+"""Puts an assembler's baskets into their windows, and keeps them current there."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+
+import numpy as np
+
+from driftset.arrays import Flags
+from driftset.baskets.assembly.assembler import Assembler, Version, as_batch
+from driftset.baskets.assembly.store import Basket, Fate
+from driftset.batch import Batch, State
+from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
+from driftset.settings.views import View
+
+_AT_ONCE = 32_768
+_TICKET = 2
+"""The column of a batch's origins by which a pipeline says which baskets have entered."""
+_REASONS: dict[Fate, Reason] = {Fate.TOO_LARGE: "too large", Fate.ENDLESS: "endless"}
+
+
+class Amender:
+    """Serves the streams of one view."""
+
+    def __init__(self, view: View) -> None:
+        self.assembler = Assembler(view.input)
+        self._targeted = bool(view.input.target)
+        self.timed = True
+        """False for the rows of a file without times."""
+        self._deferred: set[Basket] = set()
+        """Baskets that changed while they waited to enter."""
+
+    def versions(self) -> Iterator[tuple[str, list[Version]]]:
+        """What each stream has to take, until taking it brings nothing further."""
+        assembler = self.assembler
+        while assembler.versions or assembler.changed:
+            assembler.note_changes()
+            for stream in list(assembler.versions):
+                yield stream, assembler.versions.pop(stream)
+
+    def refusals(self) -> Iterator[LeftOut]:
+        refused, self.assembler.refused = self.assembler.refused, []
+        for row, fate in refused:
+            yield LeftOut(row.stream, as_batch([row]), _REASONS[fate])
+
+    def lost(self, stream: str, versions: list[Version]) -> LeftOut:
+        """The new baskets among versions that a failed stream could not take."""
+        baskets = [version.basket for version in versions if version.is_first]
+        return LeftOut(stream, as_batch(baskets), "failed")
+
+    def apply(self, pipeline: Pipeline, versions: list[Version]) -> Iterator[Result]:
+        """Additions go ahead of amendments, which changes no window, but not past a snapshot."""
+        remaining = iter(versions)
+        first = [next(remaining)]
+        while first:
+            room, every = _AT_ONCE, pipeline.every
+            if every:  # the basket that is due for a snapshot starts the next run
+                room = min(room, every - 1 - (pipeline.position + first[0].is_first) % every)
+            run, first = first, []
+            for version in remaining:
+                if (room := room - version.is_first) < 0:
+                    first.append(version)
+                    break
+                run.append(version)
+            if new := [version for version in run if version.is_first]:
+                yield from self.follow(pipeline.run(self._with_tickets(new)))
+            self._amend(pipeline, [version for version in run if not version.is_first])
+        self._depart(pipeline)
+
+    def follow(self, results: Iterable[Result]) -> Iterator[Result]:
+        """Pass a pipeline's results on, and note what became of the baskets that were entering."""
+        store = self.assembler.store
+        for result in results:
+            if isinstance(result, Entered):
+                tickets = result.origins[:, _TICKET].tolist()
+                for serial, ticket in enumerate(tickets, result.first_serial):
+                    basket = store.entering.pop(ticket)
+                    basket.serial = serial
+                    store.entered[basket.stream].append(basket)
+                    if basket in self._deferred:
+                        self._deferred.remove(basket)
+                        self.assembler.changed[basket] = None
+                continue
+            if isinstance(result, LeftOut):
+                # Its later rows must not vanish with it, so the dead letter has them too.
+                assert result.baskets.origins is not None
+                tickets = result.baskets.origins[:, _TICKET].tolist()
+                baskets = list(map(store.entering.pop, tickets))
+                live = [basket for basket in baskets if basket.fate is Fate.LIVE]
+                result = replace(result, baskets=as_batch(live))
+                self._deferred.difference_update(baskets)
+                for basket in baskets:
+                    store.forget(basket)
+            yield result
+
+    def _with_tickets(self, versions: list[Version]) -> Batch:
+        batch = as_batch([v.basket for v in versions], [v.items or () for v in versions])
+        assert batch.origins is not None
+        tickets = [-version.basket.serial for version in versions]
+        origins = np.column_stack([batch.origins, tickets])
+        times = batch.times if self.timed else None
+        return replace(batch, times=times, targets=self._targets(versions), origins=origins)
+
+    def _amend(self, pipeline: Pipeline, versions: list[Version]) -> None:
+        entering = self.assembler.store.entering
+        self._deferred.update(v.basket for v in versions if -v.basket.serial in entering)
+        entered = [version for version in versions if version.basket.serial > 0]
+        for withdrawn, group in groupby(entered, lambda version: version.items is None):
+            run = list(group)
+            serials = np.array([version.basket.serial for version in run])
+            if withdrawn:
+                held = pipeline.withdraw(serials)
+            else:
+                batch = Batch.of([version.items or () for version in run])
+                held = pipeline.amend(serials, replace(batch, targets=self._targets(run)))
+            self.assembler.passed_over += int((~held).sum())
+
+    def _depart(self, pipeline: Pipeline) -> None:
+        """Let go of the baskets that have left the window, in the order in which they entered."""
+        store, size = self.assembler.store, 16
+        entered = store.entered[pipeline.stream]
+        while entered:
+            held = pipeline.holds(np.array([basket.serial for basket in islice(entered, size)]))
+            for _ in range(int(held.argmax()) if held.any() else len(held)):
+                store.depart(entered.popleft())
+            if held.any():
+                return
+            size *= 4
+
+    def _targets(self, versions: list[Version]) -> Flags | None:
+        return np.array([version.target for version in versions]) if self._targeted else None
+
+    def dump(self) -> State:
+        return self.assembler.dump()
+
+    def load(self, state: State) -> None:
+        self.assembler.load(state)
+        self._deferred = set(self.assembler.store.entering.values())

@@ -1,0 +1,1 @@
+"""Baskets that take several records: order lines, sessions, and versions under an id."""
