@@ -7,7 +7,8 @@ from pathlib import Path
 
 from driftset.testing.cluster import KafkaCluster
 from tests.faults import faults, plans
-from tests.faults.trial import BROKER_PROPERTIES
+from tests.faults.changes import ChangeTrial
+from tests.faults.trial import BROKER_PROPERTIES, Trial
 
 ON_ONE_BROKER = plans.EVERY_FAULT + [faults.kill, faults.join_or_leave] * 4
 ON_THREE_BROKERS = [faults.lose_leader] * 4 + [faults.kill] * 4 + plans.OTHERS
@@ -20,17 +21,23 @@ def main():
     parser.add_argument(
         "--bug", choices=["no deduplication", "no awaited writes", "no repair of rows"]
     )
+    parser.add_argument("--only", nargs="+", choices=["counts", "times", "changes", "leaders"])
     options = parser.parse_args()
 
-    runs = [(1, ON_ONE_BROKER, False)] * options.rounds
-    runs += [(1, plans.WITHOUT_DRIFT, True), (3, ON_THREE_BROKERS, False)]
+    runs = {
+        "counts": [(1, ON_ONE_BROKER, False, Trial)] * options.rounds,
+        "times": [(1, plans.WITHOUT_DRIFT, True, Trial)],
+        "changes": [(1, plans.UNDER_A_STEADY_FEED, False, ChangeTrial)],
+        "leaders": [(3, ON_THREE_BROKERS, False, Trial)],
+    }
+    runs = [run for name in options.only or runs for run in runs[name]]
     struck = snapshots = 0
-    for seed, (nodes, plan, timed) in enumerate(runs, 1_000 * options.seed):
+    for seed, (nodes, plan, timed, kind) in enumerate(runs, 1_000 * options.seed):
         folder = Path(tempfile.mkdtemp(prefix="driftset-faults-"))
         print(f"{len(plan)} faults on {nodes} broker(s), seed {seed}, logs in {folder}", flush=True)
         with KafkaCluster(folder, nodes, BROKER_PROPERTIES) as cluster:
             order = plans.shuffled(plan, seed)
-            snapshots += plans.run(cluster, folder, order, seed, options.bug, timed)
+            snapshots += plans.run(cluster, folder, order, seed, options.bug, timed, kind)
         shutil.rmtree(folder)  # the logs stay only after a failure
         struck += len(plan)
     print(f"{struck} faults, {snapshots} snapshots checked: nothing lost, nothing counted twice")

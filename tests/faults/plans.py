@@ -26,12 +26,14 @@ OTHERS = [
     faults.recreate_topic,
 ]
 EVERY_FAULT = CRASHES + PAUSES + REJECTIONS + OTHERS
+UNDER_A_STEADY_FEED = [
+    fault for fault in EVERY_FAULT if getattr(fault, "func", None) is not faults.wake_when_quiet
+]
 _OF_DRIFT = {"drift event", "second chunk of a job", "mining result", "drift", "jobs"}
 WITHOUT_DRIFT = [
     fault
-    for fault in EVERY_FAULT
+    for fault in UNDER_A_STEADY_FEED  # the others need a window that stays
     if _OF_DRIFT.isdisjoint(getattr(fault, "keywords", {}).values())
-    and getattr(fault, "func", None) is not faults.wake_when_quiet  # it needs a window that stays
 ]
 
 
@@ -45,9 +47,9 @@ def name_of(fault):
     return fault.__name__
 
 
-def run(cluster, folder, plan, seed, bug=None, timed=False):
+def run(cluster, folder, plan, seed, bug=None, timed=False, kind=Trial):
     """Strike with each fault in turn, and give the number of snapshots found right."""
-    with Trial(cluster, folder, seed, bug, timed) as trial:
+    with kind(cluster, folder, seed, bug, timed) as trial:
         for fault in plan:
             started = time.monotonic()
             fault(trial)

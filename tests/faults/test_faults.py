@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 
 from tests.faults import faults, plans
+from tests.faults.changes import ChangeTrial
 from tests.faults.trial import BROKER_PROPERTIES
 
 
@@ -36,6 +37,14 @@ def test_nothing_is_lost_or_counted_twice_under_faults(cluster, tmp_path):
 def test_the_books_balance_with_time_windows_and_wrong_clocks(cluster, tmp_path):
     plan = [partial(faults.crash_at, write="logged pack", stored=False), faults.pause]
     assert plans.run(cluster, tmp_path, plan, seed=2, timed=True) > 20
+
+
+def test_change_events_in_views_come_through_faults(cluster, tmp_path):
+    plan = [
+        partial(faults.crash_at, write="pack", stored=True),
+        partial(faults.crash_at, write="last chunk of a checkpoint", stored=True),
+    ]
+    assert plans.run(cluster, tmp_path, plan, seed=3, kind=ChangeTrial) > 10
 
 
 @pytest.mark.parametrize(

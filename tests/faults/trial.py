@@ -41,6 +41,8 @@ BROKER_PROPERTIES = {"auto.create.topics.enable": "false"}
 class Trial(ExitStack):
     """It starts again each worker that has ended, as a supervisor would."""
 
+    feed_type = Feed
+
     def __init__(self, cluster, folder, seed, bug=None, timed=False):
         super().__init__()
         self.cluster = cluster
@@ -50,7 +52,7 @@ class Trial(ExitStack):
         self.folder.mkdir()
         self.workers = []
         self.exits_allowed = False
-        self.feed = Feed(cluster, f"{self.app}.transactions", seed, wrong_clocks=timed)
+        self.feed = self.feed_type(cluster, f"{self.app}.transactions", seed, wrong_clocks=timed)
         self._timed = timed
         self._bug = bug
         self._checked = 0
@@ -67,10 +69,13 @@ class Trial(ExitStack):
             on_failure.pop_all()
         return self
 
+    @property
+    def options(self):
+        return TIMED_OPTIONS if self._timed else OPTIONS
+
     def add_worker(self):
         patch = partial(traps.install, self.folder, self._bug)
-        options = TIMED_OPTIONS if self._timed else OPTIONS
-        worker = ForkedWorker(self.cluster, self.app, self.folder, patch=patch, **options)
+        worker = ForkedWorker(self.cluster, self.app, self.folder, patch=patch, **self.options)
         self.workers.append(self.enter_context(worker))
         return worker
 
