@@ -17,7 +17,7 @@ from benchmarks.common import (
     resampled,
 )
 from driftset import Miner
-from driftset.pipeline import compile_kernels
+from driftset.compilation import compile_kernels
 
 STEP = 1_000
 UNLIMITED = 10_000_000

@@ -13,7 +13,8 @@ from mlxtend.frequent_patterns import association_rules
 from benchmarks.common import arguments, cpu_seconds, print_table, read_baskets
 from benchmarks.recommend import orders
 from driftset import Miner
-from driftset.mining.rules import compile_kernels, derive_rules
+from driftset.compilation import compile_kernels
+from driftset.mining.rules import derive_rules
 
 CONFIDENCE = Decimal("0.5")
 CASES = [

@@ -10,7 +10,7 @@ from benchmarks.common import Baskets, arguments, cpu_seconds, print_table, read
 from benchmarks.miner import check, pyfim_seconds
 from driftset import Miner
 from driftset.baskets.synthetic import quest_stream
-from driftset.pipeline import compile_kernels
+from driftset.compilation import compile_kernels
 from driftset.settings.synthetic import SyntheticSettings
 
 

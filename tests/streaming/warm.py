@@ -2,11 +2,9 @@
 
 import gc
 
-from driftset import pipeline
 from driftset.cli import worker as command  # noqa: F401
-from driftset.genetic import search
+from driftset.compilation import compile_kernels
 from driftset.streaming.process import worker  # noqa: F401
 
-pipeline.compile_kernels()
-search.compile_kernels()
+compile_kernels()
 gc.freeze()

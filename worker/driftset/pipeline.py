@@ -21,7 +21,6 @@ from driftset.drift.monitor import Monitor
 from driftset.errors import InputError, SettingsError
 from driftset.genetic.job import Job
 from driftset.mining.budget import TreeBudget
-from driftset.mining.diu.costs import Method
 from driftset.mining.miner import Miner
 from driftset.mining.rules import derive_rules
 from driftset.mining.window.admission import LATE
@@ -238,25 +237,3 @@ def _settings(
         raise SettingsError("give the options by name, as in Pipeline(window=1000)")
     others = DriftSettings.others_in(options)
     return mining or MiningSettings(**others), drift or DriftSettings.among(options)
-
-
-def compile_kernels() -> None:
-    """Run a small stream through the miner and the detectors, so they never compile under load."""
-    mining = MiningSettings(window=2_000)
-    baskets = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
-    for drift in (DriftSettings(detector="scan"), DriftSettings(detector="items")):
-        pipeline = Pipeline(mining, drift)
-        pipeline.add(baskets)
-        pipeline.snapshot()
-        Pipeline.load(pipeline.dump(), mining, drift).snapshot()
-    for method in Method:  # at a threshold that rises
-        miner = Miner(window="1h", min_support=1)
-        miner._maintainer.planner.always = method
-        for _ in range(3):
-            miner.add_many(baskets[:20])
-            miner.itemsets()
-        miner.amend(np.array([1]), Batch.of([["e"]]))
-        miner.withdraw(np.array([2]))
-        miner.age(0)
-        miner.rewind(0)
-    find_causes(Batch.of(baskets[-2:]), Batch.of(baskets[:2]))

@@ -4,12 +4,12 @@ import click
 
 
 @click.command
-def compile() -> None:
+@click.option("--part", hidden=True)  # for the processes that share the work
+def compile(part: str | None) -> None:
     """Compile the kernels and cache them, so that no later run has to. For images and CI."""
-    from driftset import pipeline
-    from driftset.genetic import search
-    from driftset.mining import rules
-    from driftset.streaming.miner.flat import related
+    from driftset.compilation import PARTS, compile_kernels, prepare
 
-    for part in (pipeline, search, rules, related):
-        part.compile_kernels()
+    if part:
+        compile_kernels([part])
+    else:
+        prepare(list(PARTS))

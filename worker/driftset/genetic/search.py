@@ -137,10 +137,3 @@ def least_count(job: Job, mining: MiningSettings) -> int:
         frequent *= Fraction(min(baskets, mining.window), mining.window)
     frequent = max(frequent, baskets * mining.bounds[0])
     return max(2, floor(frequent * Fraction(mining.min_confidence)) + 1)
-
-
-def compile_kernels() -> None:
-    """Run a small job through every kernel, so that a worker never compiles under load."""
-    baskets = Batch.of([["a", "b"], ["a", "b"]])
-    job = Job("all", 1, "settled", None, 0, baskets, baskets)
-    run_job(job, MiningSettings(rules=True), GeneticSettings())

@@ -29,10 +29,6 @@ def scan(
     return b"[%b]" % distinct.replace(b"\n", b","), codes, offsets
 
 
-def compile_kernels() -> None:
-    scan(b"[1]", np.array([3]), [b""], bare_arrays=False)
-
-
 @kernel
 def _find_values(
     text: Bytes,

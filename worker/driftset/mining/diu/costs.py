@@ -21,14 +21,17 @@ class Method(Enum):
 class Planner:
     """Counters are dear to set up, so they start once going without has cost a part of that."""
 
+    only_rebuild = False
+    """Set for the whole process while the kernels of the other methods are being compiled."""
+
     def __init__(self, always: Method | None = None) -> None:
         self.always = always
         self._regret = 0.0
         self._patience = _EAGER
 
     def choose(self, window: Extent, tree: Size, counting: bool) -> Method:
-        if self.always:
-            return self.always
+        if self.always or self.only_rebuild:
+            return self.always or Method.REBUILD
         itemsets, mass = tree.itemsets, tree.mass
         length = window.items / max(window.size, 1)
         inside = mass / max(window.size, 1)  # closed itemsets within an average basket

@@ -42,10 +42,6 @@ def standing(rule: Rule) -> tuple[float, float, int, int]:
     return -rule.lift, -rule.confidence, -rule.count, len(rule.antecedents)
 
 
-def compile_kernels() -> None:
-    derive_rules(Itemsets({("a", "b"): 1}, baskets=1, min_count=1), Decimal(1), 1)
-
-
 class _Ranking:
     """Each level's best rules, as columns. Only the best of them all become objects."""
 

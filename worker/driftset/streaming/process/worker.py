@@ -13,12 +13,10 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
-from driftset import pipeline
+from driftset.compilation import parts_for, prepare
 from driftset.errors import BrokerError
-from driftset.genetic import search
 from driftset.kafka.connection import check_reachable
 from driftset.kafka.embedded import is_embedded
-from driftset.mining import rules
 from driftset.settings.observability import HttpSettings
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.agent import GroupAgent
@@ -26,7 +24,6 @@ from driftset.streaming.faust_app.app import App
 from driftset.streaming.genetic.agent import GeneticAgent
 from driftset.streaming.intake.agent import IntakeAgent
 from driftset.streaming.miner.agent import MinerAgent
-from driftset.streaming.miner.flat import related
 from driftset.streaming.process.health import HealthServer
 from driftset.streaming.process.memory import tune_allocator
 from driftset.streaming.process.watchdog import Watchdog, exit_within
@@ -76,13 +73,7 @@ class Worker:
         control = Control(config.connection)
         if config.worker.role != "genetic":
             control.agree(config, PartitionLookup(config.connection).sources([config.names.packs]))
-            pipeline.compile_kernels()
-        if config.worker.role != "miner":
-            search.compile_kernels()
-        if any(view.mining.rules for view in config.views):
-            rules.compile_kernels()
-        if config.snapshots.related:
-            related.compile_kernels()
+        prepare(*_kernel_parts(config))
         gc.freeze()  # all is loaded, and stays
         return control, partitions
 
@@ -134,3 +125,12 @@ class Worker:
         for failure in failures:
             if failure.done():
                 failure.result()
+
+
+def _kernel_parts(config: Config) -> tuple[list[str], list[str]]:
+    """What the first result needs, and what else this role may come to use."""
+    if config.worker.role == "genetic":
+        return ["genetic", "causes"], []
+    first = [*parts_for(config.views, config.snapshots.related), "input"]
+    later = ["genetic"] * (config.worker.role != "miner") + ["causes", "slide", "count", "edits"]
+    return first, [part for part in later if part not in first]

@@ -62,10 +62,3 @@ class RelatedRows:
             for row in window.rows(snapshot.stream, items[places], companions[due], scores[due]):
                 yield row.item, _encode(row)
         yield from zip(gone, repeat(None))
-
-
-def compile_kernels() -> None:
-    miner = Miner()
-    miner.add(["a", "b"])
-    miner.recommend(["a"])
-    miner.companions().fingerprints()
