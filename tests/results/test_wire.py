@@ -28,9 +28,11 @@ STORED = {
     b'["all",1,"drift-90"]': (
         drift(),
         '{"type":"drift","schema":1,"stream":"all","epoch":1,"id":"drift-90","detector":"scan",'
-        '"position":90,"change_position":80,"changes":[{"items":["ice","lime"],'
-        '"support_before":0.002,"support_after":0.14,"p_value":1e-15},{"items":["soup"],'
-        '"support_before":0.2,"support_after":0.05,"p_value":null}]}',
+        '"position":90,"change_position":80,"time":null,"change_time":null,"resolves":null,'
+        '"changes":[{"items":["ice","lime"],"support_before":0.002,"support_after":0.14,'
+        '"p_value":1e-15,"rate_before":null,"rate_after":null},{"items":["soup"],'
+        '"support_before":0.2,"support_after":0.05,"p_value":null,"rate_before":null,'
+        '"rate_after":null}]}',
     ),
     b'["all",1,"drift",80,95,0]': (
         mining(rows=1),

@@ -45,7 +45,7 @@ class LiveView:
                 self._related = result
             case Drift():
                 self._stream, self._drift = result.stream, result
-                self._drifts += 1
+                self._drifts += result.resolves is None
             case Mining() if result.stream == self._stream:
                 self._mining = replace(result, rules=Rules())
 

@@ -22,6 +22,7 @@ COLUMNS = (
     *("count_before", "support_before", "p_value", "confidence", "lift", "leverage", "conviction"),
     "score",
     *("target_count", "rate", "rate_elsewhere", "target_count_before", "rate_before"),
+    *("id", "resolves", "change_position", "change_time", "time"),
 )
 
 Row = dict[str, Any]
@@ -61,9 +62,13 @@ def _rows(result: Shown) -> Iterator[Row]:
                 )
             yield from _rule_rows("mined rule", result.rules)
         case Drift():
+            event = _event(result)
             for moved in result.changes:
                 supports = {"support": moved.support_after, "support_before": moved.support_before}
-                yield _row("drift", moved.items, p_value=moved.p_value, **supports)
+                rates = {"rate": moved.rate_after, "rate_before": moved.rate_before}
+                yield _row(
+                    "drift", moved.items, p_value=moved.p_value, **supports, **rates, **event
+                )
         case Comparison():
             for d in result.differences:
                 yield _row(d.kind, d.items, count=d.count_after, count_before=d.count_before)
@@ -72,6 +77,13 @@ def _rows(result: Shown) -> Iterator[Row]:
                 for other in related.companions:
                     scored = {"consequents": _cell((other.item,)), "score": other.score}
                     yield _row("related", (related.item,), count=related.count, **scored)
+
+
+def _event(drift: Drift) -> Row:
+    """Ids are hexadecimal, and some would pass for numbers."""
+    times = msgspec.to_builtins({"time": drift.time, "change_time": drift.change_time})
+    ids = {"id": _text(drift.id), "resolves": drift.resolves and _text(drift.resolves)}
+    return {"change_position": drift.change_position, **times, **ids}
 
 
 def _rule_rows(kind: str, rules: Rules) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
-from driftset.results.messages import Cause, Drift, MinedItemset, Mining, Snapshot
+from driftset.results.messages import Cause, Change, Drift, MinedItemset, Mining, Snapshot
 from driftset.results.related import Related, RelatedTable
 from driftset.results.rules import Rules
 from driftset.results.selection import Selection, Shown
@@ -27,6 +27,7 @@ _TRIGGERS = {
     "drift": "since the change",
     "settled": "settled after the change",
 }
+_BEGINNING, _ENDING = ("Drift", "yellow", "began"), ("Resolved", "green", "ended")
 _KIND_STYLES = {"newly frequent": "green", "no longer frequent": "red"}
 
 Cells = tuple[str | Text, ...]
@@ -73,17 +74,21 @@ class Layout:
         yield from self._rules(snapshot.rules)
 
     def _drift(self, drift: Drift) -> Iterator[RenderableType]:
-        facts = [f"began at {drift.change_position:,}", f"noticed at {drift.position:,}"]
-        yield self._heading("Drift", "yellow", drift.stream, [*facts, f"{drift.detector} detector"])
-        rows = (
-            (
-                _items(change.items),
-                *_shift(change.support_before, change.support_after),
-                "" if change.p_value is None else f"{change.p_value:.0e}",
-            )
-            for change in drift.changes
-        )
-        yield from self._table(("itemset", "before", "after", "p"), rows, len(drift.changes))
+        title, color, verb = _ENDING if drift.resolves else _BEGINNING
+        facts = [f"{verb} at {drift.change_position:,}", f"noticed at {drift.position:,}"]
+        details = [f"ends event {drift.resolves}" if drift.resolves else f"event {drift.id}"]
+        if drift.time and drift.change_time:
+            details += facts
+            day = "" if drift.time.date() == drift.change_time.date() else "%Y-%m-%d "
+            facts = [f"{verb} {drift.change_time:%Y-%m-%d %H:%M:%S}"]
+            facts.append(f"noticed {drift.time:{day}%H:%M:%S %Z}")
+        yield self._heading(title, color, drift.stream, facts)
+        if not self._clipped:
+            yield Text(printable(" · ".join([*details, f"{drift.detector} detector"])), "dim")
+        targeted = any(change.rate_after is not None for change in drift.changes)
+        headers = ("of baskets", "rate before", "rate after") if targeted else ("before", "after")
+        rows = map(_change, drift.changes)
+        yield from self._table(("itemset", *headers, "p"), rows, len(drift.changes))
 
     def _mining(self, mining: Mining, total: int) -> Iterator[RenderableType]:
         facts = [f"baskets {mining.start:,} to {mining.end:,}", _TRIGGERS[mining.trigger]]
@@ -214,6 +219,15 @@ def _figures(cause: Cause) -> dict[str, str | Text]:
     return {"targets": f"{cause.target_count:,} of {cause.count:,}", **cells}
 
 
+def _change(change: Change) -> Cells:
+    items = _items(change.items) if change.items else Text("all baskets", "italic")
+    p_value = "" if change.p_value is None else f"{change.p_value:.0e}"
+    if change.rate_after is None:
+        return items, *_shift(change.support_before, change.support_after), p_value
+    rates = _shift(change.rate_before, change.rate_after, colors=("red", "green"))
+    return items, _percent(change.support_after), *rates, p_value
+
+
 def _count(count: int | None) -> str:
     return "-" if count is None else f"{count:,}"
 
@@ -227,14 +241,14 @@ def _percent(share: float) -> str:
     return f"{share:.4%}" if 0 < share < 0.0001 else f"{share:.2%}"
 
 
-def _shift(before: float | None, after: float) -> Cells:
+def _shift(before: float | None, after: float, colors: tuple[str, str] = ("green", "red")) -> Cells:
     if before is None:
         return (_percent(after),)
     cell = Text(_percent(after))
     if after > before:
-        cell.append(" ▲", "green")
+        cell.append(" ▲", colors[0])
     elif after < before:
-        cell.append(" ▼", "red")
+        cell.append(" ▼", colors[1])
     return _percent(before), cell
 
 

@@ -83,12 +83,18 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """An itemset's share of the baskets on either side of a change."""
+    """An itemset's share of the baskets on either side of a change.
+
+    With a target, what changed is the rate: the share of the itemset's baskets that meet it. No
+    items then stand for all baskets.
+    """
 
     items: Items
     support_before: float
     support_after: float
     p_value: float | None
+    rate_before: float | None = None
+    rate_after: float | None = None
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,10 @@ class Drift:
     change_position: int
     changes: list[Change]
     epoch: int = 1
+    time: datetime | None = None
+    change_time: datetime | None = None
+    resolves: str | None = None
+    """The id of the earlier event whose change has ended."""
 
 
 @dataclass(frozen=True, slots=True)

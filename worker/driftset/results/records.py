@@ -65,9 +65,12 @@ class DriftRecord(_Record, kw_only=True, tag="drift"):
     detector: str
     position: Annotated[Natural, Meta(description="Where the change was noticed.")]
     change_position: Annotated[Natural, Meta(description="Where it most likely began.")]
-    changes: Annotated[
-        list[Change], Meta(description="The itemset that raised the alarm, then the top movers.")
-    ]
+    time: Annotated[datetime | None, Meta(description="Of the basket at `position`.")] = None
+    change_time: Annotated[datetime | None, Meta(description="Of the change's first.")] = None
+    resolves: Annotated[
+        str | None, Meta(description="The id of the event whose change has ended.")
+    ] = None
+    changes: Annotated[list[Change], Meta(description="The best cause, then the other movers.")]
 
 
 class MiningRecord(_Record, kw_only=True, tag="mining"):
