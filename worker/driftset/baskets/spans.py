@@ -37,6 +37,10 @@ def _number(
     size = known = 0
     for place in range(len(codes)):
         start, end = spans[place, 0], spans[place, 1]
+        before = max(place - 1, 0)  # a table's ids and times come in runs
+        if place and equal_bytes(text, start, end, text, spans[before, 0], spans[before, 1]):
+            codes[place] = codes[before]
+            continue
         digest = np.uint64(0)
         for at in range(start, end):
             digest = (digest ^ (digest >> np.uint64(29)) ^ text[unsigned(at)]) * multiplier

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from driftset.baskets.files.containers import OnProgress, Text, json_records
 from driftset.baskets.files.lines import read_lines
 from driftset.baskets.files.tables import read_table
-from driftset.baskets.files.text import Block, Chunk, blocks_of
+from driftset.baskets.files.text import Block, Chunk, blocks_of, joined
 from driftset.baskets.lists import printed_list
 from driftset.baskets.records.parser import RecordParser
 from driftset.errors import InputError, SettingsError
@@ -80,7 +80,9 @@ class File:
         if self.is_json:
             return self._json_chunks()
         if any(self._paths) or files.format == "one-hot":
-            return read_table(self._head, self._rest, self._paths, files)
+            # --basket reads to the end anyway, and longer blocks repeat more of their values.
+            rest = joined(self._rest, 6) if source.basket else self._rest
+            return read_table(self._head, rest, self._paths, files)
         for name, sign in _FOREIGN.items():
             if sign.search(self._head.text, 0, 20_000):
                 raise InputError(f"this is {name} format: save it with a basket a line")

@@ -26,6 +26,7 @@ class _Cells:
     spans: Int64s
     offsets: Int64s
     """Where each line starts among the cells."""
+    has_quotes: bool
 
     @classmethod
     def of(cls, block: Block, delimiter: str) -> Self | None:
@@ -34,24 +35,25 @@ class _Cells:
             return None
         text = np.frombuffer(block.text.encode(errors="replace"), np.uint8)
         ends = np.flatnonzero((text == ord(delimiter)) | (text == _LINE_FEED))
-        if '"' in block.text:
+        if has_quotes := '"' in block.text:
             quotes = np.flatnonzero(text == _QUOTE)
-            quoted = quotes.searchsorted(ends) % 2 == 1
+            quoted = quotes.searchsorted(ends) & 1 == 1
             beside = np.append(text[quotes[::2] - 1], text[quotes[1::2] + 1])
             tidy = np.isin(beside, [ord(delimiter), _LINE_FEED, _QUOTE]).all()
             if not tidy or (text[ends[quoted]] == _LINE_FEED).any():
                 return None
             ends = ends[~quoted]
         offsets = np.append(0, np.flatnonzero(text[ends] == _LINE_FEED) + 1)
-        return cls(text, np.column_stack([np.append(0, ends[:-1] + 1), ends]), offsets)
+        return cls(text, np.column_stack([np.append(0, ends[:-1] + 1), ends]), offsets, has_quotes)
 
     def numbered(self, which: slice, offsets: Int64s) -> Batch:
         from driftset.baskets.spans import number_spans
 
         spans = self.spans[which].copy()
-        is_quoted = self.text[spans[:, 0]] == _QUOTE
-        spans[:, 0] += is_quoted
-        spans[:, 1] -= is_quoted
+        if self.has_quotes:
+            is_quoted = self.text[spans[:, 0]] == _QUOTE
+            spans[:, 0] += is_quoted
+            spans[:, 1] -= is_quoted
         distinct, codes = number_spans(self.text, spans)
         return Batch(distinct.decode().replace('""', '"').split("\n"), codes, offsets)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from driftset.arrays import Int32s, Int64s
 from driftset.baskets.columns import Rejected, Rows
@@ -89,3 +90,8 @@ def blocks_of(pieces: Iterable[str]) -> Iterator[Block]:
         if whole:
             yield (block := Block(line, CODE_FENCE.sub("", whole) if "`" in whole else whole))
             line = block.line_numbers.stop
+
+
+def joined(blocks: Iterator[Block], count: int) -> Iterator[Block]:
+    while some := list(islice(blocks, count)):
+        yield Block(some[0].first_line, "".join(block.text for block in some))

@@ -23,6 +23,7 @@ class RecordDecoder:
         self._builders = builders_for(BasketBuilder, settings, timed, views)
         self.needs_keys = settings.has_ids or KAFKA_KEY in (*settings.paths, *paths)
 
+    @collector_paused()  # around the call, so that the parsed records are gone when it resumes
     def decode(
         self,
         values: Sequence[bytes | None],
@@ -33,9 +34,8 @@ class RecordDecoder:
 
         Tombstones may be among the values only if the records have ids.
         """
-        with collector_paused():
-            rows = self._parser.parse(values, keys)
-            if rows.records is not None and timestamps is not None:
-                timestamps = timestamps[rows.records]
-            decoded = join_views({n: b.build(rows, timestamps) for n, b in self._builders.items()})
-            return decoded if rows.records is None else decoded.by_record(rows.records)
+        rows = self._parser.parse(values, keys)
+        if rows.records is not None and timestamps is not None:
+            timestamps = timestamps[rows.records]
+        decoded = join_views({n: b.build(rows, timestamps) for n, b in self._builders.items()})
+        return decoded if rows.records is None else decoded.by_record(rows.records)
