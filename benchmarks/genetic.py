@@ -15,6 +15,7 @@ from benchmarks.common import (
 )
 from benchmarks.genetic_peer import papers_search
 from driftset import evolve
+from driftset.causes.ratios import log_ratio
 from driftset.results.messages import Mining
 
 WINDOW = 10_000
@@ -77,9 +78,10 @@ def beyond_exact_mining(folder: Path, seeds: int) -> Iterator[list[str]]:
         for seed in range(seeds):
             result, took = timed_search(baskets, before, "12.5%", seed)
             seconds.append(took)
-            firsts.append(
-                abs(result.itemsets[0].support - (result.itemsets[0].support_before or 0))
-            )
+            first, earlier = result.itemsets[0], len(before or [])
+            count_before = round((first.support_before or 0) * earlier)
+            evidence = abs(log_ratio(first.count, len(baskets), count_before, earlier))
+            firsts.append(evidence if before else first.count)
         yield [
             label,
             f"{len(result.itemsets):,}",
