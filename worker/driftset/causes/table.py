@@ -38,7 +38,8 @@ class Table:
             telling = np.bincount(in_targets, minlength=len(both.names))
         # An item seen once proves nothing. Without such ids, far more baskets are alike.
         codes = np.flatnonzero(telling > 1).tolist()
-        codes.sort(key=lambda code: (occurrences[code], both.names[code]))
+        codes.sort(key=both.names.__getitem__)
+        codes.sort(key=occurrences.tolist().__getitem__)  # the index wants the rarest first
         self.names = [both.names[code] for code in codes]
         self.costs = np.log(len(both.codes) / occurrences[codes])
         """For each item, the nats that it takes to name it: few for a common one."""

@@ -1,9 +1,12 @@
 """From an archive to the itemsets and rules of a result."""
 
+from itertools import repeat
+
 import numpy as np
 
 from driftset.arrays import Int64s, sort_within
 from driftset.batch import Batch
+from driftset.collector import collector_paused
 from driftset.genetic.evolution import Evolution
 from driftset.genetic.fitness import count_each
 from driftset.mining.diu.listing import Listing, named
@@ -51,24 +54,17 @@ class Report:
         self._listed = self._kept[: ends.searchsorted(_BRIEF_BYTES)] if brief else self._kept
         self.cut = len(self._listed) < len(ranked)
 
+    @collector_paused()
     def itemsets(self) -> list[MinedItemset]:
         archive, now, past = self._state.archive, self._state.now, self._state.past
         columns = archive.counts, archive.counts_before, archive.targets
-        counts = np.array([column[self._listed] for column in columns])
+        counts, before, targets = (column[self._listed] for column in columns)
         # Itemsets with the same counts tie, and are sorted by name.
-        ranks = np.diff(counts, prepend=0).any(axis=0).cumsum()
-        return [
-            MinedItemset(
-                items,
-                count,
-                count / now.size,
-                count_before / past.size if past.size else None,
-                targets / count if len(now.targets) else None,
-            )
-            for items, count, count_before, targets in zip(
-                self._named(self._listed, -ranks), *counts.tolist(), strict=True
-            )
-        ]
+        ranks = np.diff([counts, before, targets], prepend=0).any(axis=0).cumsum()
+        supports_before = (before / past.size).tolist() if past.size else repeat(None)
+        rates = (targets / counts).tolist() if len(now.targets) else repeat(None)
+        figures = counts.tolist(), (counts / now.size).tolist(), supports_before, rates
+        return list(map(MinedItemset, self._named(self._listed, -ranks), *figures))
 
     def rules(self) -> Rules:
         """A missed itemset would mislead the derivation, so each of its rules is counted again."""
