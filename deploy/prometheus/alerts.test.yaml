@@ -66,3 +66,19 @@ tests:
         exp_alerts:
           - exp_labels: {job: pods, namespace: a, severity: critical}
             exp_annotations: {summary: "Input waits, but no snapshot is published."}
+
+  - name: a drift alerts for ten minutes, and neither its end nor a restart does
+    interval: 1m
+    input_series:
+      - {series: 'driftset_drift_alarms_total{job="pods"}', values: 0x4 1x19 0x10}
+      - {series: 'driftset_drift_events_total{job="pods"}', values: 0x4 1x14 2x4 0x10}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: DriftsetDriftDetected, exp_alerts: []}
+      - eval_time: 6m
+        alertname: DriftsetDriftDetected
+        exp_alerts:
+          - exp_labels: {job: pods, severity: info}
+            exp_annotations:
+              summary: "A stream has changed. `driftset watch` or the dashboard shows what moved."
+      - {eval_time: 22m, alertname: DriftsetDriftDetected, exp_alerts: []}
+      - {eval_time: 28m, alertname: DriftsetDriftDetected, exp_alerts: []}

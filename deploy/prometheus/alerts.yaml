@@ -62,3 +62,10 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "Snapshots have a higher threshold than was asked for, to fit --max-itemsets."
+
+      # `driftset alert` sends an alert for each event, with its stream and its cause.
+      - alert: DriftsetDriftDetected
+        expr: sum by (job, namespace, app) (increase(driftset_drift_alarms_total[10m])) > 0
+        labels: {severity: info}
+        annotations:
+          summary: "A stream has changed. `driftset watch` or the dashboard shows what moved."

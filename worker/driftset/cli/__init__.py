@@ -23,6 +23,7 @@ SUMMARIES = {
     "generate": "Write a synthetic stream with drift.",
     "watch": "Follow the output topics in the terminal.",
     "dashboard": "Follow the output topics in a browser.",
+    "alert": "Forward drift events to Alertmanager or a webhook.",
     "reset": "Discard an app's state, so that it starts over.",
     "compile": "Compile the kernels now rather than on first use.",
 }

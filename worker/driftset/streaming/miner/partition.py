@@ -146,6 +146,7 @@ class Partition:
                     key = wire.record_key(result)
                     self._publisher.send(names.drift, _within_a_record(result), key, self.number)
                     metrics.DRIFT_EVENTS.inc()
+                    metrics.DRIFT_ALARMS.inc(result.resolves is None)
                 case Job():
                     for key, chunk in job_records(
                         result, self.shard.router.view_of(result.stream).mining

@@ -26,6 +26,7 @@ LIMITED_SNAPSHOTS = Counter(
     "driftset_limited_snapshots", "Snapshots whose threshold rose to fit --max-itemsets."
 )
 DRIFT_EVENTS = Counter("driftset_drift_events", "Drift events published.")
+DRIFT_ALARMS = Counter("driftset_drift_alarms", "Drift events that report a new change.")
 GA_SECONDS = Histogram("driftset_ga_seconds", "Time of a genetic search.", buckets=_SECONDS)
 RECOVERY_SECONDS = Histogram(
     "driftset_recovery_seconds", "Time from being assigned partitions to serving.", buckets=_SECONDS
