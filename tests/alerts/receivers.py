@@ -2,32 +2,23 @@
 
 import json
 import shutil
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.request import urlopen
 
 import pytest
 
 from driftset.testing.process import Process
 from driftset.testing.support import free_port, wait_for
+from tests.loopback import LoopbackServer
 
 
-class Receiver(ThreadingHTTPServer):
+class Receiver(LoopbackServer):
     """Keeps the bodies that it confirms. It first gives each answer in `failures` once."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.bodies, self.requests, self.failures = [], [], []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def heard(self, count):
         """The status and id of each alert, once there are this many."""

@@ -1,16 +1,16 @@
 """Just enough of a Schema Registry to serve schemas on loopback."""
 
 import json
-import threading
 from collections.abc import Sequence
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from http.server import BaseHTTPRequestHandler
+from typing import Any
+
+from tests.loopback import LoopbackServer
 
 
-class RegistryServer(ThreadingHTTPServer):
+class RegistryServer(LoopbackServer):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
         self.pages: dict[str, dict[str, Any]] = {}
         self.requests = 0
         self.failure: int | str | None = None
@@ -18,14 +18,6 @@ class RegistryServer(ThreadingHTTPServer):
         self.authorization: str | None = None
         self.serializes = True
         """False for a registry that gives Protobuf only as text."""
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.shutdown()
-        self.server_close()
 
     def register(
         self, kind: str, schema: Any, subject: str = "orders", references: Sequence[str] = ()

@@ -9,14 +9,14 @@ import re
 import socket
 import subprocess
 import tarfile
-import threading
 from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from driftset.testing.cluster import QUICK_START
 from driftset.testing.jars import kafka_classpath
 from driftset.testing.process import Process
 from driftset.testing.support import free_port
+from tests.loopback import LoopbackServer
 
 
 class Container(ExitStack):
@@ -63,11 +63,11 @@ class Container(ExitStack):
         }
 
 
-class DockerApi(ThreadingHTTPServer):
+class DockerApi(LoopbackServer):
     """`failure` makes Kafka's container fail: at "pull", at "start", or "exit" once started."""
 
     def __init__(self, folder, failure=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.folder, self.failure = folder, failure
         self.containers, self.removed = {}, []
         self.environment = {
@@ -78,13 +78,8 @@ class DockerApi(ThreadingHTTPServer):
             "TESTCONTAINERS_DOCKER_SOCKET_OVERRIDE": str(folder / "unused.sock"),
         }
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
     def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
         for container in self.containers.values():
             container.close()
 
