@@ -10,7 +10,7 @@ demo: .venv-demo/installed
 test: .venv/installed
 	.venv/bin/python -m driftset compile
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
-	NUMBA_DISABLE_JIT=1 DRIFTSET_TEST_REQUIRE_KAFKA=0 .venv/bin/pytest --quiet tests/jit tests/mining
+	NUMBA_DISABLE_JIT=1 DRIFTSET_TEST_REQUIRE_KAFKA=0 .venv/bin/pytest --quiet tests/jit tests/mining tests/related/test_recommend.py
 
 lint: .venv/installed
 	.venv/bin/ruff check

@@ -88,7 +88,10 @@ def test_a_recommender_needs_the_option_and_neither_numba_nor_faust(driftset_bro
 def test_the_recipes_service_answers_from_a_store_and_its_fallback(
     driftset_kafka, driftset_start_worker, tmp_path
 ):
-    worker = driftset_start_worker(*documented("worker", "shop"), role="miner")
+    [views] = (block for block in blocks("recipes.md", "toml") if "views.chain" in block)
+    (config := tmp_path / "shop.toml").write_text(views)
+    flags = [str(config) if flag == config.name else flag for flag in documented("worker", "shop")]
+    worker = driftset_start_worker(*flags, role="miner")
     orders = [("1", ["gin", "tonic"])] * 50 + [("1", ["tea", "milk"])] * 20
     orders += [("2", ["gin", "lime"])] * 9
     worker.send({"store_id": s, "lines": [{"sku": sku} for sku in skus]} for s, skus in orders)
