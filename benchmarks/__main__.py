@@ -8,6 +8,7 @@ from benchmarks.common import arguments
 ALL = [
     *("miner", "amendments", "shapes", "worker", "restart", "scale", "startup", "files"),
     *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic", "causes"),
+    "assembly",
 ]
 
 parser = arguments(__doc__)

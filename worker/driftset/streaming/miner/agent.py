@@ -245,6 +245,8 @@ class MinerAgent(GroupAgent):
                 offsets = self._offsets()
                 lag = sum(max(0, self._app.end_of(p) - offset) for p, offset in offsets.items())
                 metrics.LAG.labels("miner").set(lag)
+                routers = [partition.shard.router for partition in self._partitions.values()]
+                metrics.OPEN_BASKETS.set(sum(router.open_baskets for router in routers))
                 if not lag and not self._lock.locked():
                     self._beat()
                 await self._commit_if_moved(offsets)

@@ -16,6 +16,7 @@ RECORDS = Counter("driftset_records", "Input records read.")
 BASKETS = Counter("driftset_baskets", "Baskets taken into a window.")
 DEAD_LETTERS = Counter("driftset_dead_letters", "Records sent to the dead letters.")
 FILTERED_RECORDS = Counter("driftset_filtered_records", "Records that --where left out.")
+OPEN_BASKETS = Gauge("driftset_open_baskets", "Baskets that wait for further records.")
 PASSED_OVER = Counter(
     "driftset_passed_over_changes", "Changes to baskets that had already left their window."
 )

@@ -1,0 +1,154 @@
+"""Order lines, sessions and views in the whole worker, on Apache Kafka. Needs Linux and Maven."""
+
+import csv
+import gzip
+import json
+import subprocess
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from benchmarks.common import arguments, print_table
+from benchmarks.worker import Bench, cpu_once_idle, open_bench, peak_megabytes
+from driftset.kafka.publisher import Publisher
+from driftset.testing.worker import DRIFTSET, WorkerProcess
+
+PARTITIONS = 12
+WARM_UP = 20_000
+SESSIONS, VIEWS_A_SESSION = 1_000_000, 3
+LINES = 'basket = "InvoiceNo"\nitems = "StockCode"\ntime = "InvoiceDate"\n'
+BY_COUNTRY = '[views.overall]\n[views.country]\nstream = "Country"\n'
+FOUR_VIEWS = """
+[views.week]
+window = "7d"
+[views.month]
+window = "30d"
+[views.country-week]
+stream = "Country"
+window = "7d"
+[views.country-month]
+stream = "Country"
+window = "30d"
+"""
+ONE_VIEW = '[views.month]\nwindow = "30d"\n'
+
+Counts = dict[tuple[str, ...], int]
+
+
+@dataclass
+class Lines:
+    bench: Bench
+    file: Path
+
+    def __post_init__(self) -> None:
+        with gzip.open(self.file, "rt", newline="") as text:
+            self.values = list(map(orjson.dumps, csv.DictReader(text)))
+
+    def worker(self, config: str) -> WorkerProcess:
+        app, folder = uuid.uuid4().hex, self.bench.folder
+        (folder / "driftset.toml").write_text(config)
+        self.bench.kafka.create_topic(f"{app}.transactions", PARTITIONS)
+        options = {"config": folder / "driftset.toml", "interval": "1s", "session_timeout": "60s"}
+        return WorkerProcess(self.bench.kafka, app, folder, **options)
+
+    def feed(self, worker: WorkerProcess, values: Iterable[bytes]) -> None:
+        """In turn, so the lines of one order lie on all partitions."""
+        with Publisher(self.bench.kafka.connection) as publisher:
+            for number, value in enumerate(values):
+                publisher.send(worker.topic, value, partition=number % PARTITIONS)
+
+    def mined(self) -> dict[str, tuple[int, Counts]]:
+        """Each stream's last snapshot by `driftset mine`, under the last worker's options."""
+        config = ["--config", self.bench.folder / "driftset.toml", "--detector", "off"]
+        command = [*DRIFTSET, "mine", self.file, "--json", *config]
+        output = subprocess.run(command, capture_output=True, check=True).stdout
+        return {
+            m["stream"]: (m["position"], {tuple(i["items"]): i["count"] for i in m["itemsets"]})
+            for m in map(json.loads, output.splitlines())
+        }
+
+    def run(self, views: str) -> tuple[float, int, int]:
+        """Lines a CPU second on a backlog, the streams, and how many end as `mine` says."""
+        with self.worker(LINES + views) as worker:
+            expected = self.mined()
+            self.feed(worker.wait_ready(), self.values[:WARM_UP])
+            await_metric(worker, "baskets", 1)
+            before = cpu_once_idle(worker)
+            worker.pause()
+            self.feed(worker, self.values[WARM_UP:])
+            worker.resume()
+            await_metric(worker, "baskets", sum(position for position, _ in expected.values()))
+            rate = (len(self.values) - WARM_UP) / (cpu_once_idle(worker) - before)
+            assert worker.stop() == 0  # which publishes what is still due
+            with worker.reader() as reader:
+                found = {stream: reader.latest(stream, wait=30) for stream in expected}
+        same = sum(s and (s.position, s.itemsets.counts) == expected[n] for n, s in found.items())
+        return rate, len(expected), same
+
+    def rate_rows(self) -> Iterator[list[object]]:
+        rates = {}
+        cases = {
+            "No views, default options": "",
+            "Overall and per country": BY_COUNTRY,
+            "One view of 30 days": ONE_VIEW,
+            "Four views: those two at 7 and 30 days": FOUR_VIEWS,
+        }
+        for name, views in cases.items():
+            rates[views], streams, same = self.run(views)
+            if same < streams:
+                raise SystemExit(f"{name}: {streams - same} streams differ from `mine`")
+            cost = rates[ONE_VIEW if views == FOUR_VIEWS else ""] / rates[views]
+            yield [name, streams, f"{rates[views]:,.0f}", f"{cost:.2f}x"]
+
+    def session_row(self) -> list[str]:
+        """Every session is open throughout, as each round has a view of each."""
+        views = (
+            orjson.dumps({"visitor": f"visitor-{n:012}", "page": f"/p/{(n * 7 + turn) % 5_000}"})
+            for turn in range(VIEWS_A_SESSION)
+            for n in range(SESSIONS)
+        )
+        config = 'basket = "visitor"\nitems = "page"\nsession-gap = "30m"\nbasket-wait = "30m"'
+        with self.worker(config) as worker:
+            ready, before = peak_megabytes(worker.wait_ready()), cpu_once_idle(worker)
+            self.feed(worker, views)
+            await_metric(worker, "records", SESSIONS * VIEWS_A_SESSION)
+            rate = SESSIONS * VIEWS_A_SESSION / (cpu_once_idle(worker) - before)
+            if (found := worker.metric("driftset_open_baskets")) != SESSIONS:
+                raise SystemExit(f"{found} sessions are open")
+            peak = peak_megabytes(worker)
+            worker.stop()
+            worker.start().wait_ready()
+            return [
+                f"{n:,.0f}" for n in (ready, peak - ready, peak_megabytes(worker) - ready, rate)
+            ]
+
+
+def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
+    worker.wait_until(lambda: worker.metric(f"driftset_{name}_total") >= least, name, 600)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--only", choices=["lines", "sessions"])
+    options = parser.parse_args()
+    with open_bench(options.data) as bench:
+        lines = Lines(bench, options.data / "online_retail.csv.gz")
+        if options.only != "sessions":
+            print_table(
+                f"Online Retail as {len(lines.values):,} records on {PARTITIONS} partitions",
+                ["Views", "Streams, all as in `mine`", "Lines a CPU second", "CPU against one"],
+                lines.rate_rows(),
+            )
+        if options.only != "lines":
+            print_table(
+                f"{SESSIONS:,} open sessions of {VIEWS_A_SESSION} page views",
+                ["MB when ready", "MB more at the peak", "After a restart", "Views a CPU second"],
+                [lines.session_row()],
+            )
+
+
+if __name__ == "__main__":
+    main()
