@@ -7,8 +7,9 @@ order. The four minutes before an incident are compared with its first minute.
 
 import gzip
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -19,6 +20,11 @@ from benchmarks.common import arguments, cpu_seconds, print_table, read_baskets
 from driftset import Pipeline, evolve
 from driftset.batch import Batch
 from driftset.causes import find_causes
+from driftset.genetic.job import Job
+from driftset.genetic.search import run_job
+from driftset.results.messages import Cause
+from driftset.settings.genetic import GeneticSettings
+from driftset.settings.mining import MiningSettings
 
 
 def requests(fields: list[str], rows: list[list[Any]], most: int | None, seed: int) -> Batch:
@@ -28,7 +34,28 @@ def requests(fields: list[str], rows: list[list[Any]], most: int | None, seed: i
     return replace(kinds.take(order // 2), targets=order % 2 == 1)
 
 
-def incidents(folder: Path, label: str, most: int | None) -> list[object]:
+def compared(after: Batch, before: Batch) -> list[Cause]:
+    return evolve(after, before).causes
+
+
+def streamed(after: Batch, before: Batch, which: int) -> list[Cause]:
+    """Of the first or the last result that the worker's pipeline gives during the incident."""
+    results = Pipeline().run(Batch.join([before, after]))
+    jobs = [r for r in results if isinstance(r, Job) and r.drift_id and r.end > len(before)]
+    return run_job(jobs[which], MiningSettings(), GeneticSettings()).causes if jobs else []
+
+
+PATHS = [
+    ("`evolve`, all requests", None, compared),
+    ("`evolve`, 10,000 a side", 10_000, compared),
+    ("A stream, 20,000 a side: last result", 20_000, partial(streamed, which=-1)),
+    ("The same: first result", 20_000, partial(streamed, which=0)),
+]
+
+
+def incidents(
+    folder: Path, label: str, most: int | None, explain: Callable[[Batch, Batch], list[Cause]]
+) -> list[object]:
     """An incident with two labelled causes counts if either is named exactly."""
     hits = []
     for line in gzip.decompress((folder / "incidents.jsonl.gz").read_bytes()).splitlines():
@@ -36,7 +63,7 @@ def incidents(folder: Path, label: str, most: int | None) -> list[object]:
         after = requests(case["fields"], case["after"], most, seed=0)
         before = requests(case["fields"], case["before"], most, seed=1)
         truth = list(map(set, case["causes"]))
-        hits.append([set(cause.items) in truth for cause in evolve(after, before).causes])
+        hits.append([set(cause.items) in truth for cause in explain(after, before)])
     parts = hits, hits[::2], hits[1::2]
     ranks = ["{} ({} + {})".format(*(sum(any(h[:k]) for h in p) for p in parts)) for k in (1, 3)]
     return [label, len(hits), *ranks, median(map(len, hits))]
@@ -73,11 +100,10 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--runs", type=int, default=100)
     options = parser.parse_args()
-    sizes = {"All": None, "100,000 a side": 100_000, "10,000 a side": 10_000}
     print_table(
-        "The labelled cause, by `evolve` (even + odd lines)",
-        ["Requests", "Incidents", "First", "Among the first three", "Median causes"],
-        (incidents(options.data, *size) for size in sizes.items()),
+        "The labelled cause (even + odd lines)",
+        ["Path", "Incidents", "First", "Among the first three", "Median causes"],
+        (incidents(options.data, *path) for path in PATHS),
     )
     print_table(
         f"Runs with a false cause, of {options.runs}",
