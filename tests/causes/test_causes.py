@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from driftset import Pipeline
 from driftset.batch import Batch
-from driftset.causes import find_causes
+from driftset.causes import distinct, find_causes
 from driftset.causes.ratios import interaction, log_ratio
 from driftset.results import wire
 
@@ -149,6 +149,16 @@ def test_a_release_without_a_past_is_named_when_it_comes_and_when_it_goes():
 def test_a_cause_that_reaches_further_is_followed_by_its_broader_form():
     rates = {COHORT: 0.9, ("version=b",): 0.06}
     assert named(log(9_000, 0, rates), log(9_000, 1)) == [COHORT, ("version=b",)]
+
+
+def test_where_not_all_items_fit_those_with_most_evidence_stay_and_counts_are_exact(monkeypatch):
+    window = log(5_000, 0, {COHORT: 0.2})
+    expected = find_causes(window)
+    monkeypatch.setattr(distinct, "MAX_CELLS", 1_000)
+    assert find_causes(window) == expected
+    monkeypatch.setattr(distinct, "MAX_CELLS", 1)
+    [cause] = find_causes(window)
+    assert (cause.items, cause.count) == (("region=x",), counted(window, ["region=x"])[1])
 
 
 def test_three_failures_in_a_large_window_have_a_cause():

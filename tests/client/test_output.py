@@ -14,6 +14,7 @@ from driftset.cli.live import LiveView
 from driftset.cli.output import printer
 from driftset.errors import SettingsError
 from driftset.results import wire
+from driftset.results.messages import Cause
 from driftset.results.related import Companion, Related, RelatedTable
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
@@ -122,6 +123,19 @@ def test_the_live_view_fits_the_terminal(size):
     text = console.file.getvalue()
     assert len(text.splitlines()) <= size[1]
     assert all(word in text for word in ("item 000000", "ice, lime", "mixer 0", "a note"))
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 30)])
+def test_the_live_view_leads_with_causes_and_still_fits(size):
+    causes = [Cause((f"[b]why {n}",), 9, 0.1, 1e-9, target_count=3, rate=1 / 3) for n in range(10)]
+    view = LiveView(Selection(), "a note")
+    for message in snapshot(rows=500), drift(), mining(rows=500):
+        view.show(message if message.type == "drift" else replace(message, causes=causes))
+    console = Console(width=size[0], height=size[1], file=io.StringIO())
+    console.print(view)
+    text = console.file.getvalue()
+    assert len(text.splitlines()) <= size[1]
+    assert (text.count("[b]why 0"), "item 000000" in text, "mixer" in text) == (2, True, False)
 
 
 def test_the_live_view_shows_related_items_within_the_terminal():

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from driftset.arrays import Flags, Int32s, Int64s
+from driftset.arrays import Int64s
 from driftset.batch import Batch
 from driftset.bitsets.batch_index import (
     BatchIndex,
@@ -14,6 +14,8 @@ from driftset.bitsets.batch_index import (
     narrow_cover,
     start_cover,
 )
+from driftset.causes.distinct import distinct_baskets, with_leading_items
+from driftset.causes.ratios import log_ratio
 from driftset.causes.senders import sender_fields
 from driftset.jit import kernel
 
@@ -32,25 +34,23 @@ class Table:
 
     def __init__(self, baskets: Batch, before: Batch | None) -> None:
         self._baskets = both = Batch.join([baskets, before]) if before else baskets
-        occurrences = telling = np.bincount(both.codes, minlength=len(both.names))
-        if both.targets is not None:
-            in_targets = both.codes[both.targets.repeat(both.lengths)]
-            telling = np.bincount(in_targets, minlength=len(both.names))
+        targets = np.zeros(len(both), np.bool_) if both.targets is None else both.targets
+        marked = np.arange(len(both)) < len(baskets) if both.targets is None else targets
+        occurrences = np.bincount(both.codes, minlength=len(both.names))
+        hits = np.bincount(both.codes[marked.repeat(both.lengths)], minlength=len(both.names))
         # An item seen once proves nothing. Without such ids, far more baskets are alike.
-        codes = np.flatnonzero(telling > 1).tolist()
-        codes.sort(key=both.names.__getitem__)
+        useful = (occurrences if both.targets is None else hits) > 1
+        firsts, self._whole = distinct_baskets(both, targets, len(baskets), useful)
+
+        evidence = log_ratio(hits, occurrences, marked.sum() - hits, len(both) - occurrences)
+        codes = sorted(np.flatnonzero(useful).tolist(), key=both.names.__getitem__)
+        codes.sort(key=(-abs(evidence)).tolist().__getitem__)
+        rows, codes = with_leading_items(both, firsts, codes)
         codes.sort(key=occurrences.tolist().__getitem__)  # the index wants the rarest first
         self.names = [both.names[code] for code in codes]
         self.costs = np.log(len(both.codes) / occurrences[codes])
         """For each item, the nats that it takes to name it: few for a common one."""
-
-        keys = np.zeros(len(both.names), np.int64)
-        keys[codes] = np.random.default_rng(0).integers(1, 2**48, len(codes))
-        targets = np.zeros(len(both), np.bool_) if both.targets is None else both.targets
-        slots = np.zeros(2 << len(both).bit_length(), np.int32)
-        columns = both.codes, both.offsets, targets
-        firsts, self._whole = _distinct(*columns, len(baskets), keys, slots)
-        self._index = index_batch(both.take(firsts), self.names, covers=1)
+        self._index = index_batch(rows, self.names, covers=1)
         self._unexplained = self._whole.copy()
         self._sums = np.zeros((len(codes), 4), np.int64)
         self.whole_total: Counts = self.counts([()])
@@ -87,44 +87,6 @@ class Table:
         if not itemset:
             return np.arange(len(self._whole))
         return _rows_holding(self._index, np.array(itemset))
-
-
-@kernel
-def _distinct(
-    codes: Int32s, offsets: Int64s, targets: Flags, recent: int, keys: Int64s, slots: Int32s
-) -> tuple[Int64s, Int64s]:
-    """The first of each group of baskets that are alike in the items with a key, and its counts.
-
-    The first `recent` baskets are from after the change. `slots` is an empty hash table.
-    """
-    baskets, size, mask = len(targets), 0, len(slots) - 1
-    firsts, counts = np.empty(baskets, np.int64), np.empty((baskets, 4), np.int64)
-    digests, last_seen = np.empty(baskets, np.int64), np.full(len(keys), -1)
-    for basket in range(baskets):
-        digest = 0
-        for cell in range(offsets[basket], offsets[basket + 1]):
-            digest += keys[codes[cell]]
-            last_seen[codes[cell]] = basket
-        slot = digest & mask
-        while slots[slot]:
-            group = slots[slot] - 1
-            if digests[group] == digest:
-                # Keys are positive, so a subset with the same sum is the same set.
-                missing = 0
-                for cell in range(offsets[firsts[group]], offsets[firsts[group] + 1]):
-                    missing += keys[codes[cell]] * (last_seen[codes[cell]] != basket)
-                if not missing:
-                    break
-            slot = (slot + 1) & mask
-        else:
-            group, size = size, size + 1
-            slots[slot], firsts[group], digests[group] = size, basket, digest
-            for column in range(4):
-                counts[group, column] = 0
-        side = 0 if basket < recent else 2
-        counts[group, side] += targets[basket]
-        counts[group, side + 1] += 1
-    return firsts[:size], counts[:size]
 
 
 @kernel

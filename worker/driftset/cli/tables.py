@@ -94,10 +94,9 @@ class Layout:
 
     def _mining(self, mining: Mining, total: int) -> Iterator[RenderableType]:
         facts = [f"baskets {mining.start:,} to {mining.end:,}", _TRIGGERS[mining.trigger]]
-        if mining.start_time and mining.end_time:
-            facts.append(
-                f"{mining.start_time:%Y-%m-%d %H:%M:%S} to {mining.end_time:%Y-%m-%d %H:%M:%S %Z}"
-            )
+        if (start := mining.start_time) and (end := mining.end_time):
+            day = "" if start.date() == end.date() else "%Y-%m-%d "
+            facts.append(f"{start:%Y-%m-%d %H:%M} to {end:{day}%H:%M %Z}")
         yield self._heading("Genetic search", "magenta", mining.stream, facts)
         yield from self._causes(mining.causes)
         first = mining.itemsets[0] if mining.itemsets else MinedItemset((), 0, 0, None)
