@@ -6,7 +6,7 @@ import sys
 from benchmarks.common import arguments
 
 ALL = [
-    *("miner", "amendments", "shapes", "worker", "restart", "scale", "startup", "files"),
+    *("miner", "amendments", "shapes", "worker", "readers", "restart", "scale", "startup", "files"),
     *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic", "causes"),
     "assembly",
 ]

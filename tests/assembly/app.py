@@ -43,14 +43,16 @@ class App:
         self.rejected += [reason for _, reason in decoded.rejected]
         codes = np.zeros(len(pairs), np.int32)
         read = SimpleNamespace(
-            sources=["in/0/id"], source_codes=codes, offsets=offsets, turns=times
+            sources=["in/0/id"], source_codes=codes, offsets=offsets, turns=times, awaited=None
         )
         self._packer.send(read, decoded)
 
     def wait(self, seconds):
         self.now += int(1_000 * seconds)
         for partition in range(PARTITIONS):
-            self._take("packs", Pack.clock_record(self.now, 0).encode(), partition=partition)
+            self._take(
+                "packs", Pack.empty(clock=self.now, input_time=0).encode(), partition=partition
+            )
 
     def windows(self):
         """Each stream that has baskets, with those as sorted strings of one-letter items."""

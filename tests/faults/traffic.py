@@ -16,6 +16,7 @@ ITEMS = "abcdefgh"
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
 CONCEPT_LENGTH = 600
 BURST = 40
+SPREAD = "everywhere"
 WRONG_BY = (19_800_000, 7_200_000, -3_600_000)  # milliseconds
 
 
@@ -44,7 +45,10 @@ class Loop(threading.Thread):
 
 
 class Feed(Loop):
-    """Each stream keeps to one partition, so its order is known. Its concept keeps changing."""
+    """Each stream keeps to one partition, so its order is known. Its concept keeps changing.
+
+    One more is spread over the partitions, and so over the readers. Its baskets are all alike.
+    """
 
     pause = 0.04
 
@@ -54,6 +58,8 @@ class Feed(Loop):
         self.times = defaultdict(list)
         self.topic = topic
         self.partitions = {f"store-{index}": index % 3 for index in range(5)}
+        if not wrong_clocks:
+            self.partitions[SPREAD] = None
         self.baskets = {stream: [] for stream in self.partitions}
         self.bad_records = set()
         self.failures = []
@@ -116,11 +122,13 @@ class Feed(Loop):
         self.times[stream].append(now)
         usual = ITEMS[len(baskets) // CONCEPT_LENGTH % 2 :: 2]
         chances = {item: 0.7 if item in usual else 0.15 for item in ITEMS}
+        if stream == SPREAD:
+            chances = dict.fromkeys(ITEMS, 0) | {"a": 1}
         baskets.append("".join(i for i in ITEMS if self._random.random() < chances[i]))
         return json.dumps({"items": list(baskets[-1]), "t": now}).encode()
 
     def _send(self, producer, stream, value):
-        partition = self.partitions[stream]
+        partition = self._random.randrange(3) if stream == SPREAD else self.partitions[stream]
         producer.produce(self.topic, value, stream, partition, on_delivery=self._note_failure)
 
     def _note_failure(self, error, _):

@@ -66,12 +66,16 @@ class Trial(ExitStack):
             self.observer = self.enter_context(Observer(self.cluster, self.app, PARTITIONS))
             self.enter_context(self.feed)
             self.catch_up()
+            self.until(self._all_read, "both workers to read")
             on_failure.pop_all()
         return self
 
     @property
     def options(self):
         return TIMED_OPTIONS if self._timed else OPTIONS
+
+    def _all_read(self):
+        return all(worker.metric("driftset_records_total") for worker in self.workers)
 
     def add_worker(self):
         patch = partial(traps.install, self.folder, self._bug)

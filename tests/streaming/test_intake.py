@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from driftset.kafka.publisher import Publisher
 from driftset.streaming import codec
+from driftset.streaming.intake import fetcher
 from driftset.streaming.intake import reader as input
 from driftset.streaming.topics.offsets import PartitionLookup
 from driftset.testing.support import wait_for
@@ -22,8 +23,8 @@ from tests.streaming.samples import baskets_of
 
 def small_buffers():
     replace(input, "BATCH_BYTES", 300_000)
-    replace(input, "BUFFER_BYTES", 3_000_000)
-    replace(input, "FETCH_RECORDS", 500)
+    replace(fetcher, "BUFFER_BYTES", 3_000_000)
+    replace(fetcher, "FETCH_RECORDS", 500)
 
 
 def small_packs():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from driftset.baskets.assembly.keys import Keys
 from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER
 from driftset.streaming import codec
+
+Awaited = dict[str, int | None]
+"""Input partitions with unread records. For its own, a reader gives the next one's turn."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,36 @@ class Pack:
     """Makes this a clock record: all input written before this wall-clock time is in packs."""
     input_time: int = NEVER
     """In a clock record: the time that the whole input has reached."""
+    turns: Int64s | None = None
+    """With several readers: the timestamps by which the baskets are merged with the others'."""
+    awaited: Awaited | None = None
 
     @classmethod
-    def clock_record(cls, clock: int, input_time: int) -> Self:
+    def empty(cls, **given: Any) -> Self:
+        """A record without baskets, such as a clock record."""
         codes, offsets = np.zeros(0, np.int32), np.zeros(0, np.int64)
-        return cls(
-            Batch.of([]), [], codes, [], codes, offsets, 0, clock=clock, input_time=input_time
-        )
+        return cls(Batch.of([]), [], codes, [], codes, offsets, 0, **given)
+
+    @classmethod
+    def join(cls, packs: Sequence[Self]) -> Self:
+        """One or more packs, end to end."""
+        if len(packs) == 1:
+            return packs[0]
+        joined: dict[str, Any] = {"time": max(pack.time for pack in packs)}
+        for name, column in packs[0]._columns().items():
+            parts = [getattr(pack, name) for pack in packs]
+            if any(part is None for part in parts):
+                joined[name] = None
+            else:
+                joined[name] = (Batch.join if isinstance(column, Batch) else np.concatenate)(parts)
+        for names, codes in (("streams", "stream_codes"), ("sources", "source_codes")):
+            index: dict[str, int] = {}
+            recoded = []
+            for pack in packs:
+                recode = [index.setdefault(name, len(index)) for name in getattr(pack, names)]
+                recoded.append(np.array(recode, np.int32)[getattr(pack, codes)])
+            joined |= {names: list(index), codes: np.concatenate(recoded)}
+        return replace(packs[0], **joined)
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -63,17 +89,23 @@ class Pack:
         """The baskets at these rising indices, and only the streams that they are of."""
         if len(rows) == len(self):
             return self
-        used, stream_codes = np.unique(self.stream_codes[rows], return_inverse=True)
-        return replace(
-            self,
-            baskets=self.baskets.take(rows),
-            streams=[self.streams[code] for code in used.tolist()],
-            stream_codes=stream_codes.astype(np.int32),
-            source_codes=self.source_codes[rows],
-            offsets=self.offsets[rows],
-            events=None if self.events is None else self.events[rows],
-            input_times=None if self.input_times is None else self.input_times[rows],
-        ).with_keys(self.keys and self.keys.take(rows))
+        pack = self.reordered(rows)
+        used, stream_codes = np.unique(pack.stream_codes, return_inverse=True)
+        streams = [self.streams[code] for code in used.tolist()]
+        return replace(pack, streams=streams, stream_codes=stream_codes.astype(np.int32))
+
+    def reordered(self, rows: Int64s) -> Self:
+        columns: dict[str, Any] = {
+            name: column.take(rows) if isinstance(column, Batch) else column[rows]
+            for name, column in self._columns().items()
+        }
+        return replace(self, **columns)
+
+    def _columns(self) -> dict[str, Any]:
+        """The fields that have a value for each basket."""
+        return {
+            n: value for n, value in vars(self).items() if isinstance(value, Batch | np.ndarray)
+        }
 
     def encode(self) -> bytes:
         batches = {name: v.dump() for name, v in vars(self).items() if isinstance(v, Batch)}
@@ -85,7 +117,8 @@ class Pack:
         state = codec.decode(value)
         known = {field.name: state[field.name] for field in fields(cls) if field.name in state}
         try:
-            known |= {name: Batch.load(v) for name, v in known.items() if isinstance(v, dict)}
+            batches = [n for n, v in known.items() if isinstance(v, dict) and n != "awaited"]
+            known |= {name: Batch.load(known[name]) for name in batches}
             return cls(**known)
         except (KeyError, TypeError) as error:
             raise codec.MalformedError("it is not a pack") from error

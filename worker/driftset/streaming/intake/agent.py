@@ -16,6 +16,7 @@ from driftset.baskets.records.hints import Hints
 from driftset.kafka.publisher import Publisher
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.app import App, GeneratorChannel
+from driftset.streaming.intake.membership import Membership, Places
 from driftset.streaming.intake.merge import Records
 from driftset.streaming.intake.packer import Packer
 from driftset.streaming.intake.reader import Input
@@ -24,7 +25,7 @@ from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Control
 from driftset.streaming.topics.dead_letters import DeadLetters, Letter
 
-COMMIT_EVERY = 1  # seconds
+REPORT_EVERY, REPORT_ALONE = 0.2, 1  # seconds
 REGISTRY_RETRY = 1  # seconds
 LONG_RUN = 100  # bad records in a row that point to a wrong option
 
@@ -32,9 +33,10 @@ log = logging.getLogger(__name__)
 
 
 class IntakeAgent:
-    """Only the worker that owns the first pack partition reads, so that there is one order.
+    """Reads the input partitions that its group assigns to this worker.
 
-    Two readers at once do no harm: each sends an unbroken sequence, and miners drop the repeats.
+    Two readers of a partition do no harm: each sends an unbroken sequence, and miners drop the
+    repeats.
     """
 
     def __init__(
@@ -50,10 +52,22 @@ class IntakeAgent:
         self._packer = Packer(publisher, config, partitions)
         self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
         self._input: Input | None = None
-        self._next_commit = 0.0
+        self._membership = Membership(config, on_revoked=self._close)
+        self._opened: Places | None = None
+        self._reported: object = None
+        self._next_report = 0.0
+        self._batch_in_hand = False
         self._took_baskets = False
         self._channel = GeneratorChannel(app, self._batches)
         app.add_agent("intake", self._channel, self._agent)
+
+    @property
+    def ready(self) -> bool:
+        return self._membership.assigned is not None
+
+    def leave(self) -> asyncio.Task[None]:
+        """So that the group need not wait for the session to time out."""
+        return asyncio.create_task(asyncio.to_thread(self._membership.leave))
 
     async def drained(self) -> None:
         """Wait, once the app is closing, until the batch in hand is stored."""
@@ -64,39 +78,58 @@ class IntakeAgent:
             await asyncio.to_thread(self._forward, records)
 
     async def _batches(self) -> AsyncIterator[Records]:
-        generation = -1
         while not self._app.closing:
-            if generation != self._app.rebalancing_count:
-                generation = self._app.rebalancing_count
-                await asyncio.to_thread(self._control.check_topics, self._config)
-            if 0 not in self._app.partitions:
-                await asyncio.to_thread(self._close)
-                self._watchdog.beat("intake")
-                await asyncio.sleep(0.05)
-            elif records := await asyncio.to_thread(self._read):
+            if records := await asyncio.to_thread(self._read):
                 yield records
         await asyncio.to_thread(self._close)
+        await self.leave()
 
     def _read(self) -> Records | None:
-        if self._input is None:
-            log.info("reading %s", ", ".join(self._config.topics.topic))
-            self._input = Input(self._config, self._control)
-        elif time.monotonic() > self._next_commit:
-            self._input.commit()
-            self._next_commit = time.monotonic() + COMMIT_EVERY
+        self._membership.poll(0 if self._input else 0.05)
+        if self._input is None and not self._open():
+            if self.ready:
+                self._watchdog.beat("intake")
+            return None
+        assert self._input
+        if time.monotonic() > self._next_report:
+            self._report(self._input)
         if clock := self._input.complete_until():
             self._packer.send_clock(clock)
         records = self._input.read()
         metrics.LAG.labels("intake").set(lag := self._input.lag)
-        if records or not lag:
+        if records or not lag or self._input.paused:
             self._watchdog.beat("intake")
         return records
 
-    def _close(self, *, commit: bool = True) -> None:
-        if self._input:
-            if commit:
-                self._input.commit()
-            self._input.close()
+    def _open(self) -> bool:
+        """Take up a new assignment. False if there is nothing to read."""
+        if (assigned := self._membership.assigned) is None or assigned is self._opened:
+            return False
+        self._control.check_topics(self._config)
+        self._opened, self._reported = assigned, None
+        places = ", ".join(f"{topic}/{number}" for topic, number in sorted(assigned))
+        log.info("reading %s", places or "nothing: the input has no partition left to share")
+        if assigned:
+            self._input = Input(self._config, self._control, assigned)
+        return bool(assigned)
+
+    def _report(self, reader: Input) -> None:
+        """Tell the miners and the other readers how far this one is."""
+        positions, awaited = reader.positions, reader.awaited()
+        if (positions, awaited) != self._reported:
+            if awaited is not None:
+                self._packer.send_awaited(awaited)
+            self._membership.show(positions)
+            self._reported = positions, awaited
+        reader.commit()
+        self._next_report = time.monotonic() + (REPORT_ALONE if reader.alone else REPORT_EVERY)
+
+    def _close(self) -> None:
+        if reader := self._input:
+            if not self._batch_in_hand:
+                reader.commit()
+                self._membership.show(reader.positions)
+            reader.close()
             self._input = None
             metrics.LAG.labels("intake").set(0)
 
@@ -111,7 +144,6 @@ class IntakeAgent:
         if not values:
             return
         if (decoded := self._decode(records, values)) is None:
-            self._close(commit=False)
             return
 
         self._hints.see(values, int(decoded.baskets.lengths.max(initial=0)))
@@ -132,7 +164,12 @@ class IntakeAgent:
             except RegistryUnavailable as error:
                 if attempt % 30 == 0:
                     log.warning("intake is paused: %s", error)
-            if self._app.closing or 0 not in self._app.partitions:
+            self._batch_in_hand = True  # so the cursor must not pass it if the reader is closed
+            self._membership.poll()
+            if self._app.closing:
+                self._close()
+            self._batch_in_hand = False
+            if self._input is None:
                 break
             self._watchdog.beat("intake")  # a restart would not help
             time.sleep(REGISTRY_RETRY)

@@ -1,7 +1,7 @@
 """Puts the records of several partitions in the order of their timestamps."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from operator import itemgetter
 
@@ -10,6 +10,7 @@ from confluent_kafka import Message
 
 from driftset.arrays import Int32s, Int64s
 from driftset.batch import MAX_CLOCK_LEAD
+from driftset.streaming.pack import Awaited
 from driftset.streaming.topics.offsets import Source
 
 MESSAGE_OVERHEAD = 300  # the bytes that a record takes in memory beside its value
@@ -29,16 +30,20 @@ class Records:
     """The timestamps by which they were merged, in which no stray one is left."""
     sources: list[Source]
     source_codes: Int32s
+    size: int
+    """The bytes that they took in the buffers."""
+    awaited: Awaited | None = None
+    """What miners must wait for once they have all of these."""
 
     def take(self, rows: Int64s) -> "Records":
         messages = list(map(self.messages.__getitem__, rows.tolist()))
-        return Records(
-            messages,
-            self.offsets[rows],
-            self.timestamps[rows],
-            self.turns[rows],
-            self.sources,
-            self.source_codes[rows],
+        return replace(
+            self,
+            messages=messages,
+            offsets=self.offsets[rows],
+            timestamps=self.timestamps[rows],
+            turns=self.turns[rows],
+            source_codes=self.source_codes[rows],
         )
 
 
@@ -52,6 +57,7 @@ class Buffer:
         self.end = start
         """The partition's end when the round began. Only records below it take part."""
         self.out_of_range = False
+        self._turn = NO_TIMESTAMP  # of the last record released, while more follow
         self.messages: list[Message] = []
         self.offsets = self.timestamps = self.sizes = np.zeros(0, np.int64)
 
@@ -64,6 +70,16 @@ class Buffer:
     def undecided(self) -> int:
         """How many of the last records wait for further ones to vote on their timestamps."""
         return int(self.sizes[: -LOOKAHEAD - 1 : -1].cumsum().searchsorted(LOOKAHEAD_BYTES))
+
+    @property
+    def frontier(self) -> int:
+        """No record below `end` that is still to be released has an earlier turn."""
+        judged = len(self.messages) > (self.undecided if self.fetched < self.end else 0)
+        return (
+            max(self._turn, int(credible(self.timestamps[: LOOKAHEAD + 1])[0]))
+            if judged
+            else self._turn
+        )
 
     def extend(self, messages: list[Message]) -> None:
         count = len(messages)
@@ -85,13 +101,18 @@ class Buffer:
         count = int(self.offsets.searchsorted(self.end))
         if self.fetched < self.end:
             count -= self.undecided
-        return np.maximum.accumulate(credible(self.timestamps[: count + LOOKAHEAD])[:count])
+        timestamps = credible(self.timestamps[: count + LOOKAHEAD])[:count]
+        return np.maximum.accumulate(np.maximum(timestamps, self._turn))
 
-    def drop(self, count: int) -> None:
+    def drop(self, turns: Int64s) -> None:
+        """Forget the first records, which were released with these turns."""
+        count = len(turns)
         del self.messages[:count]
         self.offsets = self.offsets[count:]
         self.timestamps = self.timestamps[count:]
         self.sizes = self.sizes[count:]
+        if count:
+            self._turn = int(turns[-1]) if self.position < self.end else NO_TIMESTAMP
 
 
 def credible(timestamps: Int64s) -> Int64s:
@@ -134,9 +155,10 @@ def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
         all_turns,
         [buffer.source for buffer, _ in heads],
         np.arange(len(heads), dtype=np.int32).repeat(counts),
+        int(sizes[order].sum()),
     ).take(order)
-    for (buffer, _), taken in zip(heads, np.bincount(records.source_codes), strict=False):
-        buffer.drop(taken)
+    for (buffer, turns), taken in zip(ready, np.bincount(records.source_codes), strict=False):
+        buffer.drop(turns[:taken])
     return records
 
 

@@ -16,7 +16,7 @@ from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.intake.merge import NO_TIMESTAMP, Records
 from driftset.streaming.intake.partitioning import shares
-from driftset.streaming.pack import Pack
+from driftset.streaming.pack import Awaited, Pack
 
 CLOCK_EVERY = 900  # milliseconds; a little under the length of an idle round
 QUIET_AFTER = 10_000  # milliseconds without baskets, after which clock records come less often
@@ -41,6 +41,8 @@ class Packer:
             records.source_codes[decoded.rows],
             records.offsets[decoded.rows],
             time=NO_TIMESTAMP,
+            turns=None if records.awaited is None else records.turns[decoded.rows],
+            awaited=records.awaited,
             events=decoded.events if self._config.input.each else None,
         ).with_keys(decoded.keys)
         views = self._config.views
@@ -65,9 +67,16 @@ class Packer:
             return
         every = max(CLOCK_EVERY, is_quiet * step_of(min(spans, default=2**62)) // 4)
         if clock >= self._last_clock + every:
-            value = Pack.clock_record(clock, self._input_clock.time).encode()
-            self._write({partition: iter([value]) for partition in range(self._partitions)})
+            self._send_to_all(Pack.empty(clock=clock, input_time=self._input_clock.time))
             self._last_clock = clock
+
+    def send_awaited(self, awaited: Awaited) -> None:
+        """Partitions that get none of this reader's baskets must learn of its progress too."""
+        self._send_to_all(Pack.empty(awaited=awaited))
+
+    def _send_to_all(self, pack: Pack) -> None:
+        value = pack.encode()
+        self._write({partition: iter([value]) for partition in range(self._partitions)})
 
     def _write(self, values: dict[int, Iterator[bytes]]) -> None:
         """One pack a partition is in flight: a later one would lift the marks over a lost one."""
@@ -89,7 +98,12 @@ def _encoded(pack: Pack, timestamps: Int64s) -> Iterator[bytes]:
     pieces = min(len(value) // codec.MAX_RECORD_BYTES + 1, len(starts))
     cuts = [group[0] for group in np.array_split(starts, pieces)]
     for rows in np.split(np.arange(len(pack)), cuts[1:]):
-        yield from _encoded(pack.take(rows), timestamps[rows])
+        piece = pack.take(rows)
+        if pack.turns is not None and (rest := rows[-1] + 1) < len(pack):
+            unsent = [pack.sources[code] for code in np.unique(pack.source_codes[rest:]).tolist()]
+            awaited = (pack.awaited or {}) | dict.fromkeys(unsent, int(pack.turns[rest]))
+            piece = replace(piece, awaited=awaited)
+        yield from _encoded(piece, timestamps[rows])
 
 
 def _record_starts(pack: Pack) -> list[int]:

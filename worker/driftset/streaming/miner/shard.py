@@ -1,7 +1,7 @@
 """The streams of one pack partition: a function of the packs so far, with no I/O."""
 
 from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Self
 
@@ -10,12 +10,13 @@ import numpy as np
 from driftset import pipeline
 from driftset.arrays import Int64s
 from driftset.baskets.decoded import by_stream, is_any_stream
-from driftset.batch import MILLISECOND, Batch, State
+from driftset.batch import MILLISECOND, State
 from driftset.clocks.ageing import NEVER
 from driftset.router import Router
 from driftset.settings.worker import ExpirySettings
 from driftset.streaming.config import load_settings, load_view, views_in
 from driftset.streaming.miner.marks import HighWaterMarks
+from driftset.streaming.miner.merger import Merger
 from driftset.streaming.pack import Pack
 
 SWEEPS_PER_EXPIRY = 4
@@ -43,6 +44,7 @@ class Shard:
         self.router = Router(views, epoch, isolating=True)
         self._expiry = load_settings(ExpirySettings, settings).stream_expiry
         self.marks = HighWaterMarks()
+        self._merger = Merger()
         self._last_seen: dict[str, int] = {}
         self.time = 0
         """The newest Kafka timestamp of the input."""
@@ -58,7 +60,7 @@ class Shard:
         self.router.every = every
         accepted: list[Pack] = []
         joined = 0
-        for pack in packs:
+        for pack in self._in_order(packs):
             # In a backlog one pack may span more than the expiry, so its own streams are not idle.
             idle = sorted(self._advance_time(pack.time).difference(pack.streams))
             if (
@@ -74,7 +76,7 @@ class Shard:
                 self.clock = max(self.clock, pack.clock)
                 yield from self.router.pause(pack.input_time, self.clock)
                 continue
-            taken, refused = self._admit(self.marks.without_repeats(pack))
+            taken, refused = self._admit(pack)
             if taken.keys:  # one at a time, as each has its own moment
                 yield from self._assemble(taken)
             else:
@@ -85,6 +87,10 @@ class Shard:
                 for stream, batch in by_stream(baskets, refused.streams, refused.stream_codes):
                     yield pipeline.LeftOut(stream, batch, "no room")
         yield from self._mine(accepted)
+
+    def _in_order(self, packs: Iterable[Pack]) -> Iterator[Pack]:
+        for pack in packs:
+            yield from self._merger.add(self.marks.without_repeats(pack))
 
     def _admit(self, pack: Pack) -> tuple[Pack, Pack | None]:
         """Split off the streams past the limit. Those that came first get the places."""
@@ -112,16 +118,11 @@ class Shard:
         """All in one batch, since a call to a pipeline has a fixed cost."""
         if not (packs := [pack for pack in packs if pack]):
             return
-        index: dict[str, int] = {}
-        codes = []
-        for pack in packs:
-            recode = [index.setdefault(stream, len(index)) for stream in pack.streams]
-            codes.append(np.array(recode, np.int32)[pack.stream_codes])
-        baskets = Batch.join(list(map(self.marks.with_origins, packs)))
-        input_times = None
-        if any(pack.input_times is not None for pack in packs):
-            input_times = np.concatenate(list(map(_input_times, packs)))
-        yield from self.router.add(baskets, list(index), np.concatenate(codes), input_times)
+        if any(pack.input_times is not None for pack in packs):  # those of format 1 have none
+            packs = [replace(pack, input_times=_input_times(pack)) for pack in packs]
+        pack = Pack.join(packs)
+        baskets = self.marks.with_origins(pack)
+        yield from self.router.add(baskets, pack.streams, pack.stream_codes, pack.input_times)
 
     def _advance_time(self, time: int) -> set[str]:
         """Give the streams that have been idle for too long; looked for a few times an expiry."""
@@ -140,7 +141,7 @@ class Shard:
         return Expired(streams)
 
     def dump(self) -> State:
-        state = self.router.dump() | self.marks.dump()
+        state = self.router.dump() | self.marks.dump() | {"merger": self._merger.dump()}
         for stream, stored in state["streams"].items():
             stored["last_seen"] = self._last_seen[stream]
         shard = {"terms": self.settings, "epoch": self.epoch, "offset": self.offset}
@@ -153,15 +154,14 @@ class Shard:
         """With a new epoch, the streams of the `renewed` views, or else of all, go on in it."""
         shard = cls(state["terms"], new_epoch or state["epoch"], state["offset"])
         shard.marks, shard.time = HighWaterMarks.load(state), state["clock"]
+        shard._merger = Merger.load(state.get("merger"))
         shard.clock = state.get("wall_clock", 0)
         for stream, stored in state["streams"].items():
             if shard.router.serves(stream):
                 shard._last_seen[stream] = stored["last_seen"]
         renewed = shard.router.views if renewed is None else renewed
         shard.router.load(state, renewed if new_epoch else ())
-        if (
-            "wall_clock" not in state
-        ):  # format 1 knew no wall clock, but its timestamps never passed it
+        if "wall_clock" not in state:  # format 1, whose timestamps never passed the present
             for gate in filter(None, (p.gate for p in shard.router.pipelines.values())):
                 gate.doubt_if_ahead_of(shard.time)
         return shard

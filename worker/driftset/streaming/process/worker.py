@@ -57,7 +57,8 @@ class Worker:
             asyncio.run(self._serve(control, partitions))
 
     def _ready(self) -> bool:
-        return bool(self._consumers) and all(agent.ready for agent in self._consumers)
+        agents = filter(None, [self._intake, *self._consumers])
+        return bool(self._consumers) and all(agent.ready for agent in agents)
 
     def _prepare(self) -> tuple[Control, int]:
         """Check the settings and compile the kernels before joining a group, which would wait."""
@@ -97,7 +98,8 @@ class Worker:
             exit_within(2 * LEAVING_SECONDS, sys.exception() or "a signal")
             for app in self._apps:
                 app.closing = True
-            await asyncio.wait([app.leave() for app in self._apps], timeout=LEAVING_SECONDS)
+            members = filter(None, [self._intake, *self._apps])
+            await asyncio.wait([member.leave() for member in members], timeout=LEAVING_SECONDS)
 
     def _assemble(self, control: Control, partitions: int) -> None:
         config, origin = self._config, control.origin

@@ -15,7 +15,7 @@ from driftset.settings.views import INPUT_OPTIONS, View
 from driftset.streaming import codec
 from driftset.streaming.config import Config, dump_settings
 from driftset.streaming.topics.offsets import NO_ID, PartitionLookup, Source
-from driftset.streaming.topics.scan import scan
+from driftset.streaming.topics.scan import place_of, scan
 
 WAY_OUT = "run `driftset reset` to start over, or use another --app"
 BASKET_OPTIONS = (
@@ -25,6 +25,7 @@ BASKET_OPTIONS = (
 _OWN = "each view's own"
 FORMAT_KEY = f"origin/format-{codec.FORMAT}"
 """Every release decodes the keys that start with `origin`, and stops at a newer format."""
+_KEYS = (b"origin", b"charter/", b"start/", b"cursor/", b"frontiers/", b"id/", b"topics", b"views/")
 
 
 @dataclass(frozen=True)
@@ -46,33 +47,32 @@ class Control:
         self._topic = TopicNames(connection.app).control
         self._publisher = Publisher(connection, patient=True)
         self._records: dict[str, State] = {}
+        self.next_offset = 0
         self.refresh()
 
-    def refresh(self) -> None:
-        values = {record.key(): record.value() for record in scan(self._connection, self._topic, 0)}
-        self._records = {
-            key.decode(): codec.decode(value)
-            for key, value in values.items()
-            if key
-            and value
-            and key.startswith((b"origin", b"charter/", b"cursor/", b"id/", b"topics", b"views/"))
-        }
+    def refresh(self) -> list[tuple[str, bytes]]:
+        """Read the topic, and give driftset's records in their order."""
+        records = []
+        for record in scan(self._connection, self._topic, 0):
+            self.next_offset = place_of(record)[2] + 1
+            if (key := record.key()) and key.startswith(_KEYS) and (value := record.value()):
+                records.append((key.decode(), value))
+        self._records = {key: codec.decode(value) for key, value in dict(records).items()}
+        return records
 
     @property
     def origin(self) -> Origin:
         return Origin(**self._records.get("origin", {}))
 
     def start_over(self, origin: Origin) -> None:
-        self._write("origin", vars(origin))
+        self.write("origin", vars(origin))
 
-    @property
-    def cursor(self) -> dict[Source, int]:
-        """For each input partition, the offset below which all is in packs or dead letters."""
-        stored = self._records.get(f"cursor/{self.origin.epoch}", {})
-        return {Source.parse(source): offset for source, offset in stored.items()}
-
-    def save_cursor(self, cursor: dict[Source, int]) -> None:
-        self._write(f"cursor/{self.origin.epoch}", {str(s): at for s, at in cursor.items()})
+    def first_of(self, prefix: str, mine: State) -> State:
+        """The first worker's record counts, also if two write theirs at once."""
+        if not any(key.startswith(prefix) for key in self._records):
+            self.write(prefix + secrets.token_hex(8), mine)
+            self.refresh()
+        return next(value for key, value in self._records.items() if key.startswith(prefix))
 
     def as_known(self, found: list[Source], known: Iterable[Source]) -> list[Source]:
         """The partitions under the ids that the state knows them by.
@@ -85,7 +85,7 @@ class Control:
         for topic, topic_id in {source.topic: source.topic_id for source in found}.items():
             key = f"id/{self.origin.epoch}/{topic}"
             if topic_id != NO_ID and known_ids.get(topic) == NO_ID and key not in self._records:
-                self._write(key, {"id": topic_id})
+                self.write(key, {"id": topic_id})
             if topic_id == NO_ID:
                 names[topic] = known_ids.get(topic, NO_ID)
             else:
@@ -93,10 +93,7 @@ class Control:
         return [replace(source, topic_id=names[source.topic]) for source in found]
 
     def agree(self, config: Config, packs: list[Source]) -> None:
-        """Refuse settings under which the stored baskets would mean something else.
-
-        The first worker records its own. Of two that start at once, the earlier record counts.
-        """
+        """Refuse settings under which the stored baskets would mean something else."""
         options = dump_settings(config.input)
         mine = {name: options[name] for name in BASKET_OPTIONS} | {
             "window": "a duration" if config.timed else "a count",
@@ -106,11 +103,7 @@ class Control:
         }
         if config.view_options.views:
             mine |= dict.fromkeys([*INPUT_OPTIONS, "window"], _OWN)
-        prefix = f"charter/{self.origin.epoch}/"
-        if not any(key.startswith(prefix) for key in self._records):
-            self._write(prefix + secrets.token_hex(8), mine)
-            self.refresh()
-        fixed = next(value for key, value in self._records.items() if key.startswith(prefix))
+        fixed = self.first_of(f"charter/{self.origin.epoch}/", mine)
         [known] = self.as_known(packs[:1], [replace(packs[0], topic_id=fixed["packs"])])
         mine["packs"] = known.topic_id
         if (fixed["window"] == _OWN) != (mine["window"] == _OWN):
@@ -139,7 +132,7 @@ class Control:
                         f"cannot become {_shown(mine[view][name])}: give the view a new name"
                     )
         if mine != stored:
-            self._write(key, mine)
+            self.write(key, mine)
 
     def check_topics(self, config: Config) -> None:
         """Of two workers that started at once with different topics, one stops here."""
@@ -158,7 +151,7 @@ class Control:
             if time.monotonic() > deadline:
                 raise self._other_topics(config)
             time.sleep(0.5)
-        self._write("topics", {"topics": topics})
+        self.write("topics", {"topics": topics})
 
     @property
     def _topics(self) -> list[str]:
@@ -170,9 +163,9 @@ class Control:
             "use another --app, or stop them all to change the topics"
         )
 
-    def _write(self, key: str, state: State) -> None:
+    def write(self, key: str, state: State) -> None:
         if FORMAT_KEY not in (key, *self._records):
-            self._write(FORMAT_KEY, {})
+            self.write(FORMAT_KEY, {})
         self._publisher.send(self._topic, codec.encode(state), key.encode())
         self._publisher.confirm()
         self._records[key] = state
