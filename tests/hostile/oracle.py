@@ -41,7 +41,7 @@ def within_limits(baskets, min_count, max_itemsets):
 def assert_exact(snapshot, window, max_itemsets=100_000):
     """Complete at the least count that fits, under the default threshold."""
     threshold = max(5, -(-len(window) // 100))
-    assert snapshot.baskets == len(window)
+    assert snapshot.baskets == len(window), (snapshot.baskets, len(window), snapshot.version)
     assert snapshot.limited == (snapshot.min_count > threshold)
     same = snapshot.itemsets.counts == within_limits(window, snapshot.min_count, max_itemsets)
     assert same  # a diff of these would take minutes

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+START = 1_700_000_000
+
 
 def _lacking(chance, baskets, names, share):
     names = np.array(names, object)
@@ -54,4 +56,4 @@ def skewed_clock(chance, baskets, span):
     """Seconds, over about two spans. Some lag far behind, and a few run ahead."""
     steps = np.arange(baskets) * 2 * span // baskets
     skews = chance.choice([0, -span // 2, -3 * span, span // 4], baskets, p=[0.8, 0.1, 0.07, 0.03])
-    return (1_700_000_000 + steps + skews).tolist()
+    return (START + steps + skews).tolist()

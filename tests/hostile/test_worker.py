@@ -53,7 +53,7 @@ class Snapshots:
 @pytest.fixture
 def survive(driftset_kafka, driftset_start_worker, request):
     def run(records, positions, **options):
-        """Returns the last snapshots of the first and the last stream."""
+        """Yields the first and the last stream's final snapshots, and then checks the costs."""
         worker = driftset_start_worker(stream="s", **options)
         resource.prlimit(worker.child.pid, resource.RLIMIT_AS, (ADDRESS_SPACE, ADDRESS_SPACE))
         kept = dict.fromkeys([min(positions), max(positions)])
@@ -73,10 +73,10 @@ def survive(driftset_kafka, driftset_start_worker, request):
             f"{request.node.name}: {peak / 1e6:.0f} MB, {time.monotonic() - started:.0f} s; the "
             f"healthy stream waited {np.median(waits):.1f} s, at most {max(waits):.1f} s"
         )
+        yield from ((stream, snapshots.latest(stream)) for stream in kept)
         assert peak < MOST_MEMORY
         assert max(waits) < LONGEST_WAIT
         assert "Traceback" not in worker.log
-        return {stream: snapshots.latest(stream) for stream in kept}
 
     return run
 
@@ -84,7 +84,8 @@ def survive(driftset_kafka, driftset_start_worker, request):
 def healthy_wait(worker, snapshots):
     """The seconds from one more basket of the healthy stream to its snapshot."""
     position = snapshots.positions["healthy"]
-    worker.send([{"s": "healthy", "items": ["a", "b"], "t": time.time()}])
+    # A later time would show that the other streams have been quiet, and age their windows.
+    worker.send([{"s": "healthy", "items": ["a", "b"], "t": streams.START}])
     sent = time.monotonic()
     while snapshots.positions["healthy"] == position:
         assert worker.running
@@ -106,7 +107,7 @@ def test_hostile_streams(survive, kind, scale, copies):
     chance = np.random.default_rng(6)
     sent = {f"s{number:04}": kind(chance, scale) for number in range(copies)}
     records = ({"s": stream, "items": items} for stream in sent for items in sent[stream])
-    for stream, snapshot in survive(records, {s: len(sent[s]) for s in sent}).items():
+    for stream, snapshot in survive(records, {s: len(sent[s]) for s in sent}):
         assert_exact(snapshot, sent[stream][-10_000:])
 
 
@@ -118,5 +119,5 @@ def test_skewed_clocks(survive):
     timely = int((times > newest - 86_400).sum())
     pairs = list(zip(baskets, times, strict=True))
     records = ({"s": "skewed", "items": items, "t": t} for items, t in pairs)
-    [snapshot] = survive(records, {"skewed": timely}, window="1d", time="t").values()
+    [(_, snapshot)] = survive(records, {"skewed": timely}, window="1d", time="t")
     assert_exact(snapshot, [items for items, t in pairs if t > newest[-1] - 86_400])

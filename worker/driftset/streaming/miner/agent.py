@@ -229,9 +229,10 @@ class MinerAgent(GroupAgent):
             if before > started + seconds:
                 break
             if stream in homes[stream].shard.router.changed:  # not if it has failed meanwhile
-                size, after = homes[stream].publish(stream), time.monotonic()
-                pace.sent(stream, size, after - before, started)
-                before = after
+                cpu = time.thread_time()  # a busy machine must not make a stream seem costly
+                size = homes[stream].publish(stream)
+                pace.sent(stream, size, time.thread_time() - cpu, started)
+                before = time.monotonic()
         for partition in self._partitions.values():
             partition.tidy()
         self._publisher.confirm()
