@@ -54,24 +54,27 @@ class BasketBuilder:
 
     def _build(self, rows: Rows, timestamps: Int64s | None) -> Decoded:
         settings = self.settings
-        baskets = self.items(rows)
+        baskets = rows.once(("items", settings.target), self.items)
         if not settings.basket:
             self.adviser.see_baskets(baskets)
         if settings.is_debezium:
             reason = "the update lacks a large value: set the table's replica identity to FULL"
             faults = {n: reason for n, name in enumerate(baskets.names) if UNAVAILABLE in name}
             reject_holders(baskets, faults, rows.rejected)
-        streams = self.streams(rows) if settings.stream else None
+        streams = rows.once(("streams", settings.stream), self.streams) if settings.stream else None
         times = None
         if settings.time:
-            times = self.times(self.time_texts(rows), rows.rejected)
+            times = rows.once("times", lambda own: self.times(self.time_texts(own), own.rejected))
         elif timestamps is not None:
             times = self._kafka_times(timestamps, rows.rejected)
-        keys = None
-        if settings.assembles:
-            ids = _key(rows, settings.id_paths, "--id")
-            keys = Keys(_key(rows, settings.basket, "--basket"), ids, np.zeros(rows.size, np.bool_))
+        keys = rows.once("keys", self._keys) if settings.assembles else None
         return self.finish(replace(baskets, times=times), streams, rows.rejected, keys)
+
+    def _keys(self, rows: Rows) -> Keys:
+        ids = _key(rows, self.settings.id_paths, "--id")
+        return Keys(
+            _key(rows, self.settings.basket, "--basket"), ids, np.zeros(rows.size, np.bool_)
+        )
 
     def _removals(self, rows: Rows, like: Batch) -> Decoded:
         """Rows that are deleted or fail --where, and so take back their earlier versions."""

@@ -6,9 +6,9 @@ A bad value rejects its own row and leaves a harmless stand-in, so the columns s
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -49,6 +49,16 @@ class Rows:
     """With --each, the index of the record that each row is from."""
     deleted: Flags | None = None
     """Where rows have ids: those that say that the row of their id is gone."""
+    _done: dict[Hashable, tuple[Any, Rejected]] = field(default_factory=dict)
+
+    def once(self, key: Hashable, work: Callable[["Rows"], Result]) -> Result:
+        """Work that several views need of these rows. Each view gets the same rejections."""
+        if key not in self._done:
+            rows = replace(self, rejected={})
+            self._done[key] = work(rows), rows.rejected
+        result, rejected = self._done[key]
+        self.rejected.update(rejected | self.rejected)
+        return cast(Result, result)
 
     def take(self, rows: Int64s) -> "Rows":
         """The rows at these rising indices, with a `rejected` of their own."""
