@@ -7,7 +7,17 @@ from benchmarks.common import arguments
 
 ALL = [
     *("miner", "amendments", "shapes", "worker", "readers", "restart", "scale", "startup", "files"),
-    *("reading", "consumers", "rules", "recommend", "flat", "drift", "genetic", "causes"),
+    *(
+        "reading",
+        "consumers",
+        "rules",
+        "recommend",
+        "flat",
+        "drift",
+        "drift_real",
+        "genetic",
+        "causes",
+    ),
     "assembly",
 ]
 

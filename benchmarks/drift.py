@@ -16,9 +16,8 @@ import numpy as np
 from river.drift import ADWIN
 
 from benchmarks.common import arguments, cpu_seconds, print_table, pyfim_closed, read_baskets
-from benchmarks.planted import Planted, Stream, monitored, paper_stream
+from benchmarks.planted import Planted, Stream, holding, monitored, paper_stream
 from driftset.batch import Batch
-from driftset.drift.explain import holding
 from driftset.drift.monitor import Monitor
 from driftset.genetic.search import run_job
 from driftset.settings.drift import DriftSettings
@@ -61,18 +60,18 @@ def events_of(detector: str, baskets: Batch, watched: Collection[str]) -> list[E
     alarms = []
     for item in watched:
         adwin = ADWIN()
-        for row, held in enumerate(holding(baskets, [baskets.names.index(item)]).tolist()):
+        for row, held in enumerate(holding(baskets, [item]).tolist()):
             adwin.update(held)
             if adwin.drift_detected:
                 alarms.append(Event(row + 1, [(item,)]))
     return sorted(alarms)
 
 
-def false_alarms(sources: dict[str, Batch], seeds: int) -> Iterator[Row]:
+def false_alarms(sources: dict[str, Batch], seeds: int, detectors: list[str]) -> Iterator[Row]:
     for name, source in sources.items():
         popular = [source.names[item] for item in np.bincount(source.codes).argsort()[-100:]]
-        for detector, length in STATIONARY_BASKETS.items():
-            alarms, seconds = 0, 0.0
+        for detector in detectors:
+            alarms, seconds, length = 0, 0.0, STATIONARY_BASKETS[detector]
             for seed in range(seeds):
                 rows = np.random.default_rng(seed).integers(len(source), size=length)
                 baskets = source.take(rows)
@@ -89,15 +88,15 @@ def first_naming(events: list[Event], change: Planted) -> Event | None:
     return next((e for e in later if any(change.items.intersection(i) for i in e.named)), None)
 
 
-def delays(source: Batch, seeds: int) -> Iterator[Row]:
+def delays(source: Batch, seeds: int, detectors: list[str]) -> Iterator[Row]:
     for name, plant in CHANGES.items():
-        waits: dict[str, list[int]] = {detector: [] for detector in DETECTORS}
-        exact, right = dict.fromkeys(DETECTORS, 0), dict.fromkeys(DETECTORS, 0)
+        waits: dict[str, list[int]] = {detector: [] for detector in detectors}
+        exact, right = dict.fromkeys(detectors, 0), dict.fromkeys(detectors, 0)
         for seed in range(seeds):
             stream = Stream(source, CALM + AFTERMATH, 1_000 + seed)
             plant(stream, CALM + 13 * seed % 2_000)
             baskets, change = stream.baskets(), stream.planted[-1]
-            for detector in DETECTORS:
+            for detector in detectors:
                 events = events_of(detector, baskets, sorted(change.items)[:5])
                 exact[detector] += len(events) == len(stream.planted)
                 if found := first_naming(events, change):
@@ -157,8 +156,9 @@ def peak_of_calls(calls: list[Batch], mining: MiningSettings) -> int:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--detectors", nargs="+", choices=DETECTORS, default=DETECTORS)
     options = parser.parse_args()
-    seeds = options.seeds
+    seeds, detectors = options.seeds, options.detectors
     sources = {
         name: Batch.of([sorted(set(basket)) for basket in read_baskets(options.data / name)])
         for name in SOURCES
@@ -167,10 +167,12 @@ def main() -> None:
         monitored(paper_stream(1_000, 2, 0)[0], detector=detector)
 
     header = ["Data", "Detector", "Million baskets", "Alarms", "Per million", "µs a basket"]
-    print_table("Stationary streams, window 10,000", header, false_alarms(sources, seeds))
+    rows = false_alarms(sources, seeds, detectors)
+    print_table("Stationary streams, window 10,000", header, rows)
     header = ["Change", "Detector", "Found", "Median delay", "One event each", "First change true"]
     for name, source in sources.items():
-        print_table(f"{name} resampled, window 10,000, {seeds} runs", header, delays(source, seeds))
+        rows = delays(source, seeds, detectors)
+        print_table(f"{name} resampled, window 10,000, {seeds} runs", header, rows)
     header = ["Switch every", "Detector", "Found", "Median delay", "Events", "Itemsets by the GA"]
     print_table("The paper's set-up", header, paper_set_up(seeds))
     header = ["Data", "Window", "µs a call", "Most kB held"]

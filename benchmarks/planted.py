@@ -1,6 +1,7 @@
 """Streams with known changes planted in them, for the drift benchmark and the drift tests."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from driftset.settings.mining import MiningSettings
 
 POPULAR = 20
 KNOWN = 100
+COHORT = ("region=2", "version=1")
+INCIDENT = 8_000
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,53 @@ def paper_stream(
         held = random.random((20, 8)) < np.linspace(0.7, 0.1, 8)
         files.append([[f"item {item}" for item in items[row]] for row in held])
     return Batch.of([file[row % 20] for file in files for row in range(switch_every)]), files
+
+
+def with_repeats(source: Batch, length: int, seed: int, *, times: int, share: float) -> Batch:
+    """Baskets drawn independently, of which a share come several times in a row."""
+    random = np.random.default_rng(seed)
+    rows = random.integers(len(source), size=length)
+    return source.take(rows.repeat(np.where(random.random(length) < share, times, 1))[:length])
+
+
+def masked_incident(seed: int) -> Batch:
+    """Version b's failures go from 2% to 10% halfway, while a new client bursts every 400 rows."""
+    random, rows = np.random.default_rng(seed), np.arange(20_000)
+    new = random.random(len(rows)) < 0.5
+    failed = random.random(len(rows)) < np.where(new & (rows >= 10_000), 0.1, 0.02)
+    versions, statuses = np.where(new, "version=b", "version=a"), np.where(failed, 500, 200)
+    return Batch.of(
+        [
+            [versions[row], f"status={statuses[row]}", *[f"client={row // 400}"] * (row % 400 < 40)]
+            for row in rows.tolist()
+        ]
+    )
+
+
+def with_cohort(log: Batch, seed: int, *, factor: float, start: int, failing: int = 0) -> Batch:
+    """A log whose rows start with their client. Each client gets a version and a region, and 2% of
+    requests fail; but `COHORT` fails `factor` times as often for `INCIDENT` rows from `start`, and
+    so many `failing` clients, of those with 25 requests or more, always do."""
+    random, rows = np.random.default_rng(seed), np.arange(len(log))
+    clients, known = log.codes[log.offsets[:-1]], len(log.names)
+    versions, regions = (random.integers(values, size=known)[clients] for values in (3, 4))
+    struck = (versions == 1) & (regions == 2) & (start <= rows) & (rows < start + INCIDENT)
+    failed = random.random(len(log)) < np.where(struck, 0.02 * factor, 0.02)
+    failed |= np.isin(
+        clients, random.permutation(np.flatnonzero(np.bincount(clients) >= 25))[:failing]
+    )
+    names = [*log.names, *(f"version={n}" for n in range(3)), *(f"region={n}" for n in range(4))]
+    columns = [log.codes.reshape(len(log), -1), known + versions, known + 3 + regions]
+    codes = np.column_stack(columns).astype(np.int32)
+    offsets = np.arange(len(log) + 1) * codes.shape[1]
+    return replace(log, names=names, codes=codes.ravel(), offsets=offsets, targets=failed)
+
+
+def holding(baskets: Batch, items: Collection[str]) -> Flags:
+    """Which baskets hold all of the items."""
+    cells = np.flatnonzero(np.isin(baskets.codes, list(map(baskets.names.index, items))))
+    rows = baskets.offsets.searchsorted(cells, "right") - 1
+    return np.bincount(rows, minlength=len(baskets)) == len(items)
 
 
 def monitored(baskets: Batch, **options: Any) -> tuple[list[Drift], list[Job]]:

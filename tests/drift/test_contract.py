@@ -2,18 +2,19 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from benchmarks.planted import Stream
+from benchmarks.planted import Stream, with_cohort
 from driftset.batch import Batch
 from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
 from driftset.results.messages import Drift
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
-from tests.drift.streams import repeated, shop
+from tests.drift.streams import drawn, during, repeated, shop, web_log
 
 pytestmark = pytest.mark.parametrize("detector", ["scan", "items"])
 
@@ -50,7 +51,11 @@ def plain(result):
     if isinstance(result, Drift):
         return result
     baskets = {"baskets": result.baskets, "before": result.before or []}
-    return vars(result) | {key: list(map(frozenset, each)) for key, each in baskets.items()}
+    targets = result.baskets.targets
+    columns = {"targets": None if targets is None else targets.tolist()}
+    return (
+        vars(result) | columns | {key: list(map(frozenset, each)) for key, each in baskets.items()}
+    )
 
 
 def scrambled(batch, random):
@@ -59,7 +64,9 @@ def scrambled(batch, random):
     names = [*baskets.names, "unused", "also unused"]
     order = random.permutation(len(names))
     codes = order.argsort().astype(np.int32)[baskets.codes]
-    return Batch([names[code] for code in order], codes, baskets.offsets)
+    return replace(
+        batch, names=[names[code] for code in order], codes=codes, offsets=baskets.offsets
+    )
 
 
 def evictions(window, length):
@@ -78,6 +85,18 @@ def changing():
     return stream.baskets()
 
 
+def bursty():
+    """With repeats, times, and a change that ends and comes again, until it is a cycle."""
+    spells = [(start, start + 1_000, 0.5) for start in range(1_500, 12_000, 2_500)]
+    baskets = drawn(12_000, 0, z=during(12_000, 0.02, *spells), y=0.3)
+    baskets = baskets.take(np.arange(12_000) // 2 * 2)
+    return replace(baskets, times=np.arange(12_000) * 1_000)
+
+
+def failing():
+    return with_cohort(web_log().slice(0, 14_000), 1, factor=25, start=4_000, failing=12)
+
+
 def tied():
     """Concepts of 150 items with equal counts, more than any ranking holds."""
     concepts = [[[f"{name} {item}" for item in range(150)], []] for name in "abc"]
@@ -90,6 +109,8 @@ def tied():
         (changing, {"window": 100, "min_support": 0.3}),
         (changing, {"window": 1_500, "min_support": 0.2, "max_job_baskets": 400}),
         (changing, {"window": "1h", "min_support": 0.3, "horizon": 2_000}),
+        (bursty, {"window": 2_000, "min_support": 0.5}),
+        (failing, {"window": 2_500, "min_support": 0.66}),
         (tied, {"window": 100}),
     ],
 )
@@ -177,3 +198,32 @@ def test_baskets_of_ten_thousand_items(detector):
     baskets = Batch.of([old, new]).take(np.repeat([0, 1], [112, 16]))
     results = monitor_of(detector=detector, window=20).add(baskets, evictions(20, 128))
     assert [each.change_position for each in results if isinstance(each, Drift)] == [112]
+
+
+def test_events_and_jobs_carry_the_times_of_their_baskets(detector):
+    baskets = replace(repeated(("ab", 1_000), ("cd", 500)), times=np.arange(1_500) * 1_000)
+    monitor = monitor_of(detector=detector, window=100)
+    _, event, job, *_ = monitor.add(baskets, evictions(100, 1_500))
+    assert event.time.timestamp() == event.position - 1
+    assert event.change_time.timestamp() == event.change_position
+    assert job.baskets.times.tolist() == list(range(1_000 * job.start, 1_000 * job.end, 1_000))
+
+
+def test_a_dump_of_format_1_carries_on(detector):
+    past = repeated(("ab", 1_000))
+    baskets = {"names": ["a", "b"], "codes": past.codes, "lengths": past.lengths, "times": None}
+    scan = {"start": 208, "precedent": {"start": 0, "end": 200, "moves": [[["a"], 1]]}}
+    state = {
+        "history": {"start": 0, "baskets": baskets},
+        "edge": 900,
+        "pending": {"settled": {"since": 950, "drift_id": "old", "before": None}},
+        "last_drift_job": 208,
+        "detectors": {detector: scan if detector == "scan" else {}},
+    }
+    options = settings(detector=detector, window=100)
+    monitor = Monitor.load(state, *options, stream="north", epoch=1)
+    later = replace(repeated(("ab", 60), ("cd", 200)), times=np.arange(260))
+    settled, event, *_ = monitor.add(later, evictions(100, 1_260)[1_000:])
+    assert (settled.drift_id, settled.end, settled.baskets.times) == ("old", 1_050, None)
+    assert 1_060 <= event.change_position < event.position < 1_100
+    assert event.time is not None

@@ -10,8 +10,12 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import Stream, monitored
+from driftset.arrays import offsets_of
 from driftset.batch import Batch
-from driftset.drift.fisher import log_factorials, surprise
+from driftset.drift.monitor import Monitor
+from driftset.drift.search.fisher import log_factorials, surprise
+from driftset.settings.drift import DriftSettings
+from driftset.settings.mining import MiningSettings
 from tests.drift.streams import repeated, shop
 
 SEEDS = range(20)
@@ -53,33 +57,28 @@ def test_a_larger_budget_is_used_and_kept():
 
 
 @pytest.mark.parametrize(
-    ("plant", "delay"),
+    ("plant", "delay", "extra_events"),
     [
-        (Stream.replace, 250),
-        (Stream.bundle, 500),
-        (Stream.separate, 2_000),
-        (partial(Stream.replace, ramp=8_000), 2_000),
-        (partial(Stream.reshuffle, ramp=8_000), 2_000),
+        (Stream.replace, 250, 1),
+        (Stream.bundle, 500, 1),
+        (Stream.separate, 2_000, 1),
+        (partial(Stream.replace, ramp=8_000), 2_000, 4),
+        (partial(Stream.reshuffle, ramp=8_000), 2_000, 12),
     ],
     ids=["replaced", "bundle", "associations only", "gradual", "gradual concept"],
 )
-def test_a_change_gets_one_timely_event_that_names_it(plant, delay):
-    delays = []
-    for events, (change,) in runs(plant):
-        if len(events) == 1:
-            assert change.items.intersection(events[0].changes[0].items)
-            delays.append(events[0].position - change.position)
-    assert len(delays) >= len(SEEDS) - 1
+def test_a_change_gets_one_timely_event_that_names_it(plant, delay, extra_events):
+    delays, extra = [], 0
+    for (first, *others), (change,) in runs(plant):
+        assert change.items.intersection(first.changes[0].items)
+        delays.append(first.position - change.position)
+        extra += len(others)
     assert 0 < median(delays) <= delay
+    assert extra <= extra_events
 
 
-@pytest.mark.parametrize(
-    ("ramp", "gap", "missed"),
-    # Each alarm of a gradual change clears the history, and so hides a change at the same time.
-    [(1, 1_000, 1), (8_000, 6_000, 3)],
-    ids=["after", "during"],
-)
-def test_an_unrelated_change_within_the_window_gets_its_own_event(ramp, gap, missed):
+@pytest.mark.parametrize(("ramp", "gap"), [(1, 1_000), (8_000, 6_000)], ids=["after", "during"])
+def test_an_unrelated_change_within_the_window_gets_its_own_event(ramp, gap):
     def plant(stream, position):
         stream.replace(position, ramp)
         stream.replace(position + gap)
@@ -87,7 +86,7 @@ def test_an_unrelated_change_within_the_window_gets_its_own_event(ramp, gap, mis
     separate = 0
     for events, (_, second) in runs(plant, 23_500):
         separate += any(second.items.intersection(e.changes[0].items) for e in events[1:])
-    assert separate >= len(SEEDS) - missed
+    assert separate >= len(SEEDS) - 1
 
 
 def test_an_event_gives_the_change_point_and_exact_supports():
@@ -152,3 +151,14 @@ class TestSmallCases:
     def test_a_second_step_in_the_same_direction_is_a_new_event(self, window):
         baskets = repeated(("a", 1_000), *[("a", 2), ("az", 1)] * 300, ("az", 300))
         assert len(monitored(baskets, window=window)[0]) == 2
+
+
+def test_wide_baskets_shorten_the_history_instead_of_filling_memory():
+    random, names = np.random.default_rng(0), [f"item {n}" for n in range(3_000)]
+    held = np.ones((256, 3_000), np.bool_)
+    held[:, :20] = random.random((256, 20)) < 0.95
+    source = Batch(names, held.nonzero()[1].astype(np.int32), offsets_of(held.sum(axis=1)))
+    monitor = Monitor(MiningSettings(), DriftSettings(max_job_baskets=100), stream="all", epoch=1)
+    for _ in range(12):
+        assert not monitor.add(source.take(random.integers(256, size=256)), np.zeros(256, np.int64))
+    assert len(monitor.dump()["history"]["baskets"]["codes"]) <= 2_000_000

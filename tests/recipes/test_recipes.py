@@ -124,7 +124,10 @@ def test_a_bad_release_shows_in_the_errors_as_it_does_in_mine(
 
     def all_published():
         # Only the worker has times: those of Kafka.
-        published = [m | {"time": None} if "time" in m else m for m in watch(worker, "incidents")]
+        published = [
+            {key: None if key.endswith("time") else value for key, value in message.items()}
+            for message in watch(worker, "incidents")
+        ]
         return all(message in published for message in (drift, explanation, snapshot))
 
     worker.wait_ready()

@@ -1,6 +1,7 @@
 """The kernels in parts. Running a part's small example loads its kernels, or compiles them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
@@ -39,6 +40,13 @@ def _detect(settings: DriftSettings) -> None:
     Pipeline.load(pipeline.dump(), mining, settings)
 
 
+def _scan() -> None:
+    """Without a target, and with one whose rate rises in two steps."""
+    _detect(DriftSettings())
+    rows = np.arange(2_400)
+    Pipeline().add(replace(Batch.of(_BASKETS[:2_400]), targets=rows % 3 < rows // 800))
+
+
 def _rebuild() -> None:
     _mine(Method.REBUILD)
     _detect(DriftSettings(detector="off"))
@@ -71,7 +79,7 @@ PARTS: dict[str, Callable[[], object]] = {
     "rebuild": _rebuild,
     "input": partial(scan, b"[1]", np.array([3]), [b""], bare_arrays=False),
     "rules": partial(derive_rules, Itemsets({("a", "b"): 1}, 1, 1), Decimal(1), 1),
-    "scan": partial(_detect, DriftSettings(detector="scan")),
+    "scan": _scan,
     "genetic": _evolve,
     "causes": lambda: find_causes(Batch.of(_BASKETS[-2:]), Batch.of(_BASKETS[:2])),
     "slide": partial(_mine, Method.SLIDE),

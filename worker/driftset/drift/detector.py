@@ -15,6 +15,8 @@ class Alarm(NamedTuple):
     changes: list[Change]
     before: range
     """The baskets that show the stream as it was. Those after them show it as it is."""
+    resolves: int | None = None
+    """The position of the alarm whose change has ended."""
 
 
 class Detector(Protocol):
@@ -34,7 +36,7 @@ class Detector(Protocol):
         """
 
     def recount(self) -> None:
-        """Derive everything again, since the history has renumbered its items."""
+        """Derive everything again, since the history has dropped or renumbered some of it."""
 
     def dump(self) -> State:
         """What the history does not tell, as keywords of the constructor."""

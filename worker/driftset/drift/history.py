@@ -1,13 +1,17 @@
 """A stream's latest baskets in arrival order, for the detectors to read and the jobs to share."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Flags, Int32s, Int64s
 from driftset.batch import Batch, State
-from driftset.drift.arrays import with_room
+from driftset.drift.arrays import Scalar, with_room
+from driftset.mining.window.places import NO_TIME
 from driftset.mining.window.repeats import without_repeats
 from driftset.mining.window.vocabulary import NO_ITEM, Vocabulary
 
@@ -16,44 +20,52 @@ class History:
     """The baskets from position `start` up to `end`, with their items numbered.
 
     Nothing is overwritten, so a batch that was handed out stays valid without a copy. The codes
-    cover these baskets' items only, as a detector's work grows with their number.
+    cover few items besides these baskets', as a detector's work grows with their number.
     """
 
     def __init__(self, start: int) -> None:
-        self._restart(start, Batch([], np.zeros(0, np.int32), np.zeros(1, np.int64)))
+        self.start = self.end = start
+        self.codes, self._offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
+        self._times: Int64s | None = None
+        self._targets: Flags | None = None
+        """Both are kept from the first batch that has them."""
+        self._number([])
 
-    def _restart(self, start: int, baskets: Batch) -> None:
-        self.start = start
-        self.end = start + len(baskets)
-        self._vocabulary = Vocabulary(baskets.names)
+    def _number(self, names: Sequence[str]) -> None:
+        self._vocabulary = Vocabulary(names)
         self.names = self._vocabulary.names
-        self.codes = baskets.codes
-        self._offsets = baskets.offsets
         self._source: Sequence[str] = ()
         """The names of the last batch. From a pipeline, these are the miner's."""
         self._recode = np.zeros(0, np.int32)
         """By code in `_source`: the code here plus 1, or 0 if it has not come yet."""
 
+    @property
+    def targeted(self) -> bool:
+        return self._targets is not None
+
     def extend(self, batch: Batch) -> None:
-        codes = self._encode(batch)
-        row = self.end - self.start
+        row, size = self.end - self.start, len(batch)
         cell = int(self._offsets[row])
-        self.codes = with_room(self.codes, cell + len(codes))
-        self.codes[cell : cell + len(codes)] = codes
-        self._offsets = with_room(self._offsets, row + len(batch) + 1)
-        self._offsets[row + 1 : row + len(batch) + 1] = batch.offsets[1:] + cell
-        self.end += len(batch)
+        self.codes = _written(self.codes, cell, self._encode(batch))
+        self._offsets = _written(self._offsets, row + 1, batch.offsets[1:] + cell)
+        self._times = _extended(self._times, row, batch.times, size, np.int64(NO_TIME))
+        self._targets = _extended(self._targets, row, batch.targets, size, np.False_)
+        self.end += size
 
     def _encode(self, batch: Batch) -> Int32s:
         """The batch's codes as this history's. A name is looked up only when it is new."""
         if batch.names is not self._source:
             self._source, self._recode = batch.names, np.zeros(0, np.int32)
         self._recode = recode = with_room(self._recode, len(batch.names))
-        new = batch.codes[recode.take(batch.codes) == 0]
-        recode[new] = rows = np.arange(len(new))
-        new = new[recode[new] == rows]  # each once, without sorting
-        recode[new] = self._vocabulary.ids(list(map(batch.names.__getitem__, new.tolist()))) + 1
-        return recode.take(batch.codes) - 1
+        codes = recode.take(batch.codes)
+        if not codes.all():
+            new = batch.codes[codes == 0]
+            recode[new] = rows = np.arange(len(new))
+            new = new[recode[new] == rows]  # each once, without sorting
+            names = list(map(batch.names.__getitem__, new.tolist()))
+            recode[new] = self._vocabulary.ids(names) + 1
+            codes = recode.take(batch.codes)
+        return codes - 1
 
     def number(self, name: str) -> int:
         """An item's code, or -1 if no basket holds it."""
@@ -63,19 +75,56 @@ class History:
         """Where in `codes` each of these baskets starts, and where the last one ends."""
         return self._offsets[start - self.start : end - self.start + 1]
 
+    def time(self, position: int) -> int | None:
+        """Of the basket that follows so many others."""
+        time = NO_TIME if self._times is None else int(self._times[position - self.start])
+        return None if time == NO_TIME else time
+
+    def targets(self, start: int, end: int) -> Flags:
+        assert self._targets is not None
+        return self._targets[start - self.start : end - self.start]
+
     def baskets(self, start: int, end: int) -> Batch:
-        whole = Batch(self.names, self.codes, self._offsets)
+        """With their times, if all have one."""
+        baskets = self._stored(start, end)
+        timeless = baskets.times is not None and NO_TIME in baskets.times
+        return replace(baskets, times=None) if timeless else baskets
+
+    def _stored(self, start: int, end: int) -> Batch:
+        whole = Batch(self.names, self.codes, self._offsets, self._times, self._targets)
         return whole.slice(start - self.start, end - self.start)
 
     def forget(self, start: int) -> None:
-        """Drop the baskets before `start` and the items that only they held. Renumbers the rest."""
-        self._restart(start, self.baskets(start, self.end).compact())
+        """Drop the baskets before `start`. Renumbers the items once half of them are gone."""
+        kept = self._stored(start, self.end)
+        if 2 * np.count_nonzero(np.bincount(kept.codes)) < len(self.names):
+            kept = kept.compact()
+            self._number(kept.names)
+        # Copies, which let go of what is dropped.
+        self.start, self.codes, self._offsets = start, kept.codes.copy(), kept.offsets
+        self._times, self._targets = copy(kept.times), copy(kept.targets)
 
     def dump(self, start: int) -> State:
-        return {"start": start, "baskets": self.baskets(start, self.end).dump()}
+        return {"start": start, "baskets": self._stored(start, self.end).dump()}
 
     @classmethod
     def load(cls, state: State) -> Self:
         history = cls(state["start"])
         history.extend(without_repeats(Batch.load(state["baskets"])))  # names may have merged
         return history
+
+
+def _written(array: NDArray[Scalar], start: int, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    array = with_room(array, start + len(values))
+    array[start : start + len(values)] = values
+    return array
+
+
+def _extended(
+    column: NDArray[Scalar] | None, row: int, values: NDArray[Scalar] | None, size: int, gap: Scalar
+) -> NDArray[Scalar] | None:
+    """An optional column with `size` more rows. `gap` stands in for values that are not given."""
+    if column is None and values is None:
+        return None
+    column = np.full(row, gap) if column is None else column
+    return _written(column, row, np.full(size, gap) if values is None else values)

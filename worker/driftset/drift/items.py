@@ -11,9 +11,9 @@ from driftset.arrays import Flags, Int32s, Int64s
 from driftset.batch import State
 from driftset.drift.arrays import with_room
 from driftset.drift.detector import Alarm
-from driftset.drift.explain import largest_first
 from driftset.drift.history import History
 from driftset.jit import kernel
+from driftset.results.itemsets import Items
 from driftset.results.messages import Change
 from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings
 
@@ -80,7 +80,7 @@ class ItemsDetector:
                 ]
                 start, end = int(starts[step]), int(ends[step])
                 before = range(max(start - self._baskets_before, history.start), start)
-                alarms.append(Alarm(end, end - 1, largest_first(changes), before))
+                alarms.append(Alarm(end, end - 1, sorted(changes, key=_largest_first), before))
         return alarms
 
     def _thresholds(self, sizes: Int64s, full: Flags) -> Int64s:
@@ -89,6 +89,10 @@ class ItemsDetector:
         # Python's integers, since a long decimal would overflow NumPy's.
         bounds = (sizes.astype(object) * numerator // denominator).astype(np.int64)
         return np.where(full, np.maximum(bounds, self._count) + 1, MAX_WINDOW_BASKETS + 1)
+
+
+def _largest_first(change: Change) -> tuple[float, Items]:
+    return -abs(change.support_after - change.support_before), change.items
 
 
 @kernel

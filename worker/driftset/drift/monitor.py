@@ -1,16 +1,17 @@
 """Feeds a stream to its detector, and gives out the drift events and jobs in order."""
 
+from datetime import datetime
 from hashlib import blake2b
 from typing import Self
 
 import numpy as np
 
 from driftset.arrays import Int64s
-from driftset.batch import Batch, State
+from driftset.batch import EPOCH, MILLISECOND, Batch, State
 from driftset.drift.detector import Alarm, Detector
 from driftset.drift.history import History
 from driftset.drift.items import ItemsDetector
-from driftset.drift.scan import ScanDetector
+from driftset.drift.scan.detector import ScanDetector
 from driftset.drift.schedule import Schedule
 from driftset.genetic.job import Job
 from driftset.results.messages import Drift
@@ -44,12 +45,12 @@ class Monitor:
         self._history = history
         self._edge = edge
         """The position where the window starts; negative while it fills."""
-        self._schedule = Schedule(history, self._drift.max_job_baskets, self._stream, self._epoch)
+        self._schedule = Schedule(history, self._drift, self._stream, self._epoch)
         self._detector = self._new_detector(detector)
 
     def _new_detector(self, state: State) -> Detector | None:
         if self._drift.detector == "scan":
-            return ScanDetector(self._history, self._mining, self._drift, **state)
+            return ScanDetector(self._history, self._mining, self._drift, state)
         if self._drift.detector == "items":
             return ItemsDetector(self._history, self._mining, self._edge)
         return None
@@ -99,13 +100,27 @@ class Monitor:
         return max(min(oldest, self._schedule.oldest), self._history.start)
 
     def _event(self, alarm: Alarm) -> Drift:
-        position, change_position, changes, _ = alarm
-        identity = f"{self._epoch} {position} {self._stream}".encode(errors="surrogatepass")
-        drift_id = blake2b(identity, digest_size=8).hexdigest()
-        detector = self._drift.detector
+        position, change_position, changes, _, resolves = alarm
         return Drift(
-            self._stream, drift_id, detector, position, change_position, changes, self._epoch
+            self._stream,
+            self._id(position),
+            self._drift.detector,
+            position,
+            change_position,
+            changes,
+            self._epoch,
+            time=self._time(position - 1),
+            change_time=self._time(change_position),
+            resolves=None if resolves is None else self._id(resolves),
         )
+
+    def _time(self, position: int) -> datetime | None:
+        time = self._history.time(position)
+        return None if time is None else EPOCH + time * MILLISECOND
+
+    def _id(self, position: int) -> str:
+        identity = f"{self._epoch} {position} {self._stream}".encode(errors="surrogatepass")
+        return blake2b(identity, digest_size=8).hexdigest()
 
     def dump(self) -> State:
         return {

@@ -7,10 +7,13 @@ from driftset.batch import Batch, State
 from driftset.drift.detector import Alarm
 from driftset.drift.history import History
 from driftset.genetic.job import Job
+from driftset.results.itemsets import Items
 from driftset.results.messages import Trigger
+from driftset.settings.drift import DriftSettings
 
 PAPER_WINDOW = 100
 """Up to this size, every alarm of the paper's rule gets its own job, as in the paper."""
+MOST_SUSPECTS = 10
 
 
 class _Cause(NamedTuple):
@@ -19,21 +22,25 @@ class _Cause(NamedTuple):
     since: int
     drift_id: str | None = None
     before: Batch | None = None
+    suspects: tuple[Items, ...] = ()
 
     def dump(self) -> State:
-        return self._asdict() | {"before": self.before and self.before.dump()}
+        before, suspects = self.before and self.before.dump(), list(map(list, self.suspects))
+        return self._asdict() | {"before": before, "suspects": suspects}
 
     @classmethod
     def load(cls, state: State) -> Self:
         before = Batch.load(state["before"]) if state["before"] else None
-        return cls(state["since"], state["drift_id"], before)
+        suspects = tuple(map(tuple, state.get("suspects", ())))
+        return cls(state["since"], state["drift_id"], before, suspects)
 
 
 class Schedule:
-    """Makes one stream's jobs from its history, each of at most `most_baskets`."""
+    """Makes one stream's jobs from its history, each of at most `max_job_baskets`."""
 
-    def __init__(self, history: History, most_baskets: int, stream: str, epoch: int) -> None:
-        self._history, self._most_baskets = history, most_baskets
+    def __init__(self, history: History, drift: DriftSettings, stream: str, epoch: int) -> None:
+        self._history, self._most_baskets = history, drift.max_job_baskets
+        self._spaced = drift.detector == "items"
         self._stream, self._epoch = stream, epoch
         self._pending: dict[Trigger, _Cause] = {"filled": _Cause(history.end)}
         """The jobs that run once the window holds nothing from before their cause."""
@@ -47,16 +54,18 @@ class Schedule:
         return max(since, end - self._most_baskets)
 
     def at_alarm(self, alarm: Alarm, drift_id: str) -> list[Job]:
-        """The `drift` job, unless there has just been one. A `settled` job becomes pending."""
-        position, change_position, _, before = alarm
+        """The `drift` job, unless the paper's rule has just had one. A `settled` job becomes
+        pending."""
+        position, change_position, changes, before, _ = alarm
+        suspects = tuple(change.items for change in changes[:MOST_SUSPECTS] if change.items)
         # The paper's rule can fire at every basket, each time for nearly the same window.
         size = min(position - before.stop, self._most_baskets)
-        unsettled = self._pending.get("settled")
+        unsettled = self._spaced and self._pending.get("settled")
         if unsettled and position - self._last_drift_job < (size - PAPER_WINDOW) // 4:
-            self._pending["settled"] = _Cause(change_position, drift_id, unsettled.before)
+            self._pending["settled"] = _Cause(change_position, drift_id, unsettled.before, suspects)
             return []
         earlier = self._latest(before.start, before.stop) if before else None
-        self._pending["settled"] = cause = _Cause(change_position, drift_id, earlier)
+        self._pending["settled"] = cause = _Cause(change_position, drift_id, earlier, suspects)
         self._last_drift_job = position
         return [self._job("drift", cause, before.stop, position)]
 
@@ -77,7 +86,8 @@ class Schedule:
     def _job(self, trigger: Trigger, cause: _Cause, start: int, end: int) -> Job:
         baskets = self._latest(start, end)
         start = end - len(baskets)
-        return Job(self._stream, self._epoch, trigger, cause.drift_id, start, baskets, cause.before)
+        _, drift_id, before, suspects = cause
+        return Job(self._stream, self._epoch, trigger, drift_id, start, baskets, before, suspects)
 
     def _latest(self, start: int, end: int) -> Batch:
         start = max(start, end - self._most_baskets, self._history.start)

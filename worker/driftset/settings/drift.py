@@ -8,6 +8,8 @@ from pydantic import Field
 from driftset.settings.base import Settings
 from driftset.settings.mining import MAX_WINDOW_BASKETS, Share
 
+MIN_SHIFT = Decimal("0.005")
+
 
 class DriftSettings(Settings):
     detector: Literal["scan", "items", "off"] = "scan"
@@ -16,8 +18,9 @@ class DriftSettings(Settings):
     false_alarms: float = Field(1, ge=1e-12, le=1_000, title="N")
     """The scan's budget: false alarms per million baskets of a stream that does not change."""
 
-    min_shift: Share = Field(Decimal("0.005"), title="SHARE")
-    """The least change in support that the scan reports: 0.005 or 0.5% is from 2% to 2.5%."""
+    min_shift: Share = Field(MIN_SHIFT, title="SHARE")
+    """The least change in support that the scan reports: 0.005 or 0.5% is from 2% to 2.5%.
+    With --target it is a change in the rate, and the default sets no bound."""
 
     horizon: int | None = Field(None, ge=128, le=1_000_000, title="N")
     """How many baskets the scan looks back. By default two windows, within 1,024 to 16,384."""

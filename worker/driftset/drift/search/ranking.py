@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int64s
-from driftset.drift.fisher import Floats
+from driftset.drift.search.fisher import Floats
 from driftset.jit import hot, subkernel
 
 

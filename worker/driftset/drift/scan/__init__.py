@@ -1,0 +1,1 @@
+"""The default detector: turns the changes that the search finds into events."""

@@ -1,0 +1,1 @@
+"""The compiled half of the scan: finds the itemsets that have changed."""
