@@ -63,6 +63,7 @@ def test_the_alerts_are_the_events_of_mine_each_once(
         app.snapshot(len(phases) * PHASE)
 
     assert webhook.heard(len(expected)) == expected
-    assert [body["resolved_by"] or body["event"] for body in webhook.bodies] == events
+    untimed = {"time": None, "change_time": None}  # the worker has Kafka's timestamps
+    assert [(body["resolved_by"] or body["event"]) | untimed for body in webhook.bodies] == events
     assert sorted(alertmanager.notified(len(expected))) == sorted(expected)
     assert alertmanager.firing().keys() == lasting
