@@ -194,5 +194,6 @@ def test_a_snapshots_causes_are_a_function_of_its_window_and_survive_the_wire():
     pipeline.add(stream)
     snapshot = pipeline.snapshot()
     assert snapshot.causes == find_causes(stream.slice(3_000, 6_000)) != []
+    assert snapshot.target_count == stream.targets[3_000:6_000].sum()
     for size in (600, 10**6):
         assert wire.decode(*wire.encode_parts(snapshot, size)[::-1]) == snapshot

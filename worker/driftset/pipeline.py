@@ -27,7 +27,6 @@ from driftset.mining.window.admission import LATE
 from driftset.mining.window.repeats import without_repeats
 from driftset.mining.window.sliding import locked
 from driftset.results.messages import Drift, Snapshot
-from driftset.results.rules import Rules
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
 
@@ -190,12 +189,15 @@ class Pipeline:
         settings = self.miner.settings
         itemsets = self.miner.itemsets(max_bytes=_BYTES_PER_ITEM * settings.max_items)
         TREES.charge(self.miner)
-        rules = Rules()
+        where = self.stream, self.epoch, self.position, self.miner.time
+        snapshot = Snapshot(*where, itemsets, revision=self.miner.revision)
         if settings.rules:
             rules = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
-        causes = find_causes(self.miner.baskets()) if self.miner.has_targets else []
-        where = self.stream, self.epoch, self.position, self.miner.time
-        return Snapshot(*where, itemsets, rules, self.miner.revision, causes)
+            snapshot = replace(snapshot, rules=rules, min_confidence=float(settings.min_confidence))
+        if self.miner.has_targets and (baskets := self.miner.baskets()).targets is not None:
+            met = int(baskets.targets.sum())
+            snapshot = replace(snapshot, causes=find_causes(baskets), target_count=met)
+        return snapshot
 
     @locked
     def dump(self) -> State:

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-import orjson
 
 from driftset.results.difference import Comparison
 from driftset.results.itemsets import Items
@@ -16,6 +15,7 @@ from driftset.results.messages import Drift, Mining, Snapshot
 from driftset.results.related import RelatedTable
 from driftset.results.rules import Rules
 from driftset.results.selection import Shown
+from driftset.text import array_cell, text_cell
 
 COLUMNS = (
     *("type", "stream", "epoch", "position", "items", "consequents", "count", "support"),
@@ -35,7 +35,7 @@ class Spreadsheet:
 
     def lines(self, result: Shown) -> bytes:
         """The result's rows, after the header if these are the first."""
-        where: Row = {"stream": _text(result.stream)}
+        where: Row = {"stream": text_cell(result.stream)}
         if not isinstance(result, RelatedTable):
             position = result.end if isinstance(result, Mining) else result.position
             where |= {"epoch": result.epoch, "position": position}
@@ -75,33 +75,22 @@ def _rows(result: Shown) -> Iterator[Row]:
         case RelatedTable():
             for related in result.rows:
                 for other in related.companions:
-                    scored = {"consequents": _cell((other.item,)), "score": other.score}
+                    scored = {"consequents": array_cell((other.item,)), "score": other.score}
                     yield _row("related", (related.item,), count=related.count, **scored)
 
 
 def _event(drift: Drift) -> Row:
     """Ids are hexadecimal, and some would pass for numbers."""
     times = msgspec.to_builtins({"time": drift.time, "change_time": drift.change_time})
-    ids = {"id": _text(drift.id), "resolves": drift.resolves and _text(drift.resolves)}
+    ids = {"id": text_cell(drift.id), "resolves": drift.resolves and text_cell(drift.resolves)}
     return {"change_position": drift.change_position, **times, **ids}
 
 
 def _rule_rows(kind: str, rules: Rules) -> Iterator[Row]:
     for rule in rules:
-        figures = msgspec.to_builtins(rule) | {"consequents": _cell(rule.consequents)}
+        figures = msgspec.to_builtins(rule) | {"consequents": array_cell(rule.consequents)}
         yield _row(kind, rule.antecedents, **figures)
 
 
 def _row(kind: str, items: Items, **figures: object) -> Row:
-    return {"type": kind, "items": _cell(items), **figures}
-
-
-def _cell(items: Items) -> str:
-    """A JSON array is text to a spreadsheet, and a program can read it back whatever it holds."""
-    return orjson.dumps(items).decode()
-
-
-def _text(name: str) -> str:
-    """A leading apostrophe keeps `=A1` from running and `007` from becoming 7."""
-    escaped = _cell((name,))[2:-2]
-    return escaped if name[:1].isalpha() else f"'{escaped}"
+    return {"type": kind, "items": array_cell(items), **figures}

@@ -50,6 +50,10 @@ class Snapshot:
     """Rises when the window changes and `position` does not."""
     causes: list[Cause] = field(default_factory=list)
     """With a target: what its baskets have in common that the others do not."""
+    target_count: int | None = None
+    """With a target: how many of the window's baskets meet it."""
+    min_confidence: float | None = None
+    """The least confidence of the rules, or None if none were asked for."""
 
     @property
     def version(self) -> tuple[int, int, int]:

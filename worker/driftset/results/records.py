@@ -51,6 +51,12 @@ class SnapshotRecord(_Record, kw_only=True, tag="snapshot"):
     min_count: Annotated[Natural, Meta(description="The threshold, inclusive.")]
     limited: Annotated[bool, Meta(description="Whether --max-itemsets raised the threshold.")]
     rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
+    min_confidence: Annotated[
+        float | None, Meta(description="The rules' least confidence; null without --rules.")
+    ] = None
+    target_count: Annotated[
+        Natural | None, Meta(description="How many of the window's baskets meet --target.")
+    ] = None
     part: Natural
     parts: Positive
     causes: Causes = []
