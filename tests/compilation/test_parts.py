@@ -48,10 +48,10 @@ def test_the_parts_compile_each_kernel_for_one_signature():
 
 def test_only_what_the_options_use_comes_first():
     plain = View("a", InputSettings(), MiningSettings(), DriftSettings(detector="off"))
-    assert parts_for([plain], None) == ["rebuild"]
+    assert parts_for([plain], None) == ["rebuild", "window"]
     source, mining = InputSettings(target=["status>=500"]), MiningSettings(rules=True, window="1h")
     everything = parts_for([plain, View("b", source, mining, DriftSettings())], 5)
-    assert set(everything) == {"rebuild", "scan", "rules", "edits", "related", "causes"}
+    assert set(everything) == {"rebuild", "window", "scan", "rules", "edits", "related", "causes"}
 
 
 @pytest.fixture

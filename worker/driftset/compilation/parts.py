@@ -10,6 +10,7 @@ import numpy as np
 from driftset.baskets.records.scan import scan
 from driftset.batch import Batch
 from driftset.causes import find_causes
+from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
 from driftset.genetic.search import run_job
 from driftset.mining.diu.costs import Method
@@ -33,23 +34,26 @@ def _mine(method: Method) -> None:
         miner.itemsets()
 
 
-def _detect(settings: DriftSettings) -> None:
+def _store() -> None:
+    mining, drift = MiningSettings(), DriftSettings(detector="off")
+    pipeline = Pipeline(mining, drift)
+    pipeline.add(Batch.of(_BASKETS[:2]))
+    Pipeline.load(pipeline.dump(), mining, drift)
+
+
+def _detect(drift: DriftSettings, baskets: Batch) -> None:
+    """Without a miner, whose kernels another process compiles meanwhile."""
     mining = MiningSettings(window=2_000)
-    pipeline = Pipeline(mining, settings)
-    pipeline.add(Batch.of(_BASKETS))
-    Pipeline.load(pipeline.dump(), mining, settings)
+    monitor = Monitor(mining, drift, stream="all", epoch=1)
+    monitor.add(baskets, np.zeros(len(baskets), np.int64))
+    Monitor.load(monitor.dump(), mining, drift, stream="all", epoch=1)
 
 
 def _scan() -> None:
     """Without a target, and with one whose rate rises in two steps."""
-    _detect(DriftSettings())
+    _detect(DriftSettings(), Batch.of(_BASKETS))
     rows = np.arange(2_400)
-    Pipeline().add(replace(Batch.of(_BASKETS[:2_400]), targets=rows % 3 < rows // 800))
-
-
-def _rebuild() -> None:
-    _mine(Method.REBUILD)
-    _detect(DriftSettings(detector="off"))
+    _detect(DriftSettings(), replace(Batch.of(_BASKETS[:2_400]), targets=rows % 3 < rows // 800))
 
 
 def _edit() -> None:
@@ -74,19 +78,20 @@ def _relate() -> None:
     miner.companions().fingerprints()
 
 
-# In the order in which they are compiled. The longest is first.
+# In the order in which they are compiled. The longest come first.
 PARTS: dict[str, Callable[[], object]] = {
-    "rebuild": _rebuild,
+    "scan": _scan,
+    "rebuild": lambda: Miner().itemsets(),
+    "window": _store,
     "input": partial(scan, b"[1]", np.array([3]), [b""], bare_arrays=False),
     "rules": partial(derive_rules, Itemsets({("a", "b"): 1}, 1, 1), Decimal(1), 1),
-    "scan": _scan,
     "genetic": _evolve,
     "causes": lambda: find_causes(Batch.of(_BASKETS[-2:]), Batch.of(_BASKETS[:2])),
     "slide": partial(_mine, Method.SLIDE),
     "count": partial(_mine, Method.COUNT),
     "edits": _edit,
     "related": _relate,
-    "items": partial(_detect, DriftSettings(detector="items")),
+    "items": lambda: _detect(DriftSettings(detector="items"), Batch.of(_BASKETS)),
 }
 
 
@@ -98,10 +103,11 @@ def compile_kernels(parts: Iterable[str] = PARTS) -> None:
 
 def parts_for(views: Iterable[View], related: int | None) -> list[str]:
     """What it takes to get from baskets to a first snapshot."""
-    needed = {"rebuild", "related"} if related else {"rebuild"}
+    needed = {"rebuild", "window"}
     for view in views:
         uses = {
             view.drift.detector: True,
+            "related": related,
             "rules": view.mining.rules,
             "causes": view.input.target,
             "edits": view.timed or view.input.id,
