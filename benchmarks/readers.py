@@ -1,4 +1,7 @@
-"""One, two and four workers on a backlog of one stream: each one's share, and the CPU of all."""
+"""One, two and four workers on a backlog of one stream: each one's share, and the CPU of all.
+
+They run no genetic searches, whose cost would hide that of sharing.
+"""
 
 import json
 import tempfile
@@ -43,7 +46,8 @@ def run(
     options = {"window": WINDOW, "min_support": SUPPORT, "interval": "1s", "session_timeout": "60s"}
     with ExitStack() as stack:
         workers = [
-            stack.enter_context(WorkerProcess(kafka, app, folder, **options)) for _ in range(count)
+            stack.enter_context(WorkerProcess(kafka, app, folder, role="miner", **options))
+            for _ in range(count)
         ]
 
         def shares() -> set[int]:
