@@ -41,18 +41,20 @@ def run_job(
 ) -> Mining | None:
     """The same job always gives the same result. None if it was cancelled.
 
-    The causes are found after a short first stage, so a `superseded` job has the same ones.
+    Unless more is asked for, the search is a short one, in proportion to the job. The causes are
+    found at that point in any case, so a `superseded` job has the same ones.
     """
     job = job.bounded()
-    first_stage = min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
+    short = min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
     asked = "evaluations" in genetic.model_fields_set
     # A drift's few baskets hold a great many chance itemsets, which are not worth a longer search.
-    budget = first_stage if job.trigger == "drift" and not asked else genetic.evaluations
+    asked |= job.trigger != "drift" and mining.max_itemsets > MiningSettings().max_itemsets
+    budget = genetic.evaluations if asked else short
     search = Search(job, mining, genetic, budget)
-    if not search.run(first_stage, cancelled):
+    if not search.run(short, cancelled):
         return None
     causes = search.causes()
-    if superseded and first_stage < budget:
+    if superseded and (asked or job.trigger != "drift"):
         return replace(search.heading(), causes=causes, stopped="budget", superseded=True)
     if not search.run(budget, cancelled):
         return None
@@ -115,10 +117,9 @@ class Search:
         )
 
     def result(self, *, brief: bool) -> Mining:
-        """With itemsets and rules. A raised `--max-itemsets` asks for a long result too."""
+        """With itemsets and rules."""
         if not self._state:
             return self.heading()
-        brief &= self._mining.max_itemsets <= MiningSettings().max_itemsets
         report = Report(self._state, self._names, self._mining, brief=brief)
         return replace(
             self.heading(),

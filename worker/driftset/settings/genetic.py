@@ -7,8 +7,8 @@ from driftset.settings.base import Settings
 
 class GeneticSettings(Settings):
     evaluations: int = Field(10_000_000, ge=1, le=10**12, title="N")
-    """The budget of a genetic search, in fitness evaluations. Most converge long before.
-    Giving it also lifts the limit of about 1 MB on a result."""
+    """The budget of a genetic search, in fitness evaluations. Unless it is given, the worker
+    and mine spend 10,000 and 20 for each basket, and a result ends at about 1 MB."""
 
     generations: int | None = Field(None, ge=1, le=10**12, title="N")
     """Also end a search after this many generations."""
