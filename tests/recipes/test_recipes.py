@@ -82,53 +82,57 @@ def test_bought_together_from_json_and_avro_through_a_registry_outage(
     assert driftset_kafka.records(f"{driftset_app}.dead-letters") == []
 
 
-BAD_RELEASE = {"service": "checkout", "region": "eu", "version": "4.3", "status": 502}
-
-
 @pytest.fixture
 def logs(tmp_path):
-    """5,000 errors among other events. From the 4,000th on, a bad release causes 40% of them."""
+    """1% errors, a client's burst at 9,000, and from 12,000 on a release that fails in a region."""
     rng, events = random.Random(0), []
-    for n in range(10_000):
+    for n in range(16_000):
         event = {
-            "level": "error" if n % 2 else "info",
             "service": rng.choice(["checkout", "search", "login"]),
-            "region": rng.choice(["eu", "us"]),
-            "version": rng.choice(["4.1", "4.2"]),
-            "status": rng.choice([500, 503]),
+            "region": rng.choice(["eu", "us", "asia"]),
+            "version": rng.choice(["4.1", "4.2", "4.3"]),
+            "client": f"c{n // 20 + rng.randrange(5)}",
+            "url": f"/{rng.choice(['cart', 'item', 'user'])}/{rng.randrange(9_999)}",
             "trace": f"{n:x}",
         }
-        events.append(event | BAD_RELEASE if n % 2 and n >= 8_000 and rng.random() < 0.4 else event)
+        broken = n >= 12_000 and (event["region"], event["version"]) == ("eu", "4.3")
+        event["level"] = "error" if rng.random() < (0.25 if broken else 0.01) else "info"
+        burst = {"client": "c7000", "url": "/admin", "level": "error"}
+        events.append(event | burst if 9_000 <= n < 9_080 and n % 2 else event)
     path = tmp_path / "logs.jsonl"
     path.write_text("\n".join(map(json.dumps, events)))
     return path
 
 
-def test_a_bad_release_shows_in_the_errors_as_it_does_in_mine(
+def without_times(message):
+    """Only the worker has times: those of Kafka."""
+    return {key: value for key, value in message.items() if not key.endswith("time")}
+
+
+def test_a_bad_release_and_a_burst_are_named_as_by_mine_through_kills(
     driftset_kafka, driftset_start_worker, logs
 ):
     flags = documented("worker", "incidents")
-    worker = driftset_start_worker(*flags, wait=False)
-    feed = [*DRIFTSET, "feed", logs, "--broker", driftset_kafka.address, "--topic", worker.topic]
-    subprocess.run(feed, check=True)
-    offline = [m for m in driftset("mine", logs, *flags) if m["stream"] == "error"]
-    [drift] = [message for message in offline if message["type"] == "drift"]
-    *_, explanation, snapshot = offline
+    offline = list(map(without_times, driftset("mine", logs, *flags)))
+    filled, drift, explanation, snapshot = offline
+    release, client = ["region=eu", "version=4.3"], ["client=c7000"]
+    assert abs(drift["change_position"] - 12_000) < 150
+    assert (drift["changes"][0]["items"], explanation["drift_id"]) == (release, drift["id"])
+    causes = [[cause["items"] for cause in m["causes"]] for m in (filled, explanation, snapshot)]
+    assert causes[:2] == [[client], [release]]
+    assert sorted(causes[2]) == [client, release]
 
-    culprit = frozenset(f"{field}={value}" for field, value in BAD_RELEASE.items())
-    assert abs(drift["change_position"] - 4_000) < 50
-    assert set(drift["changes"][0]["items"]) <= culprit
-    assert explanation["drift_id"] == drift["id"]
-    assert culprit in counts(explanation)
-    assert 350 < counts(snapshot)[culprit] < 450
+    worker = driftset_start_worker(*flags)
+    lines = logs.read_bytes().splitlines()
+    for part in (lines[:10_050], lines[10_050:13_000]):
+        driftset_kafka.produce(worker.topic, part, partition=0)
+        wait_for(lambda: worker.metric("driftset_baskets_total"), "some baskets are mined")
+        worker.kill()
+        worker.start().wait_ready()
+    driftset_kafka.produce(worker.topic, lines[13_000:], partition=0)
 
     def all_published():
-        # Only the worker has times: those of Kafka.
-        published = [
-            {key: None if key.endswith("time") else value for key, value in message.items()}
-            for message in watch(worker, "incidents")
-        ]
-        return all(message in published for message in (drift, explanation, snapshot))
+        published = list(map(without_times, watch(worker, "incidents")))
+        return all(message in published for message in offline)
 
-    worker.wait_ready()
-    wait_for(all_published, "the worker has published what `mine` printed", timeout=60)
+    wait_for(all_published, "the worker has published what `mine` printed", timeout=90)
