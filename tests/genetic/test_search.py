@@ -240,7 +240,8 @@ def test_with_targets_the_fittest_itemset_is_where_the_rate_rose():
 def test_a_cancelled_search_ends_at_the_next_check():
     answers = iter([False, False, True])
     job = job_of(dense(24, 80, 0.7))
-    assert run_job(job, MiningSettings(), GeneticSettings(), answers.__next__) is None
+    genetic = GeneticSettings(evaluations=10**6)
+    assert run_job(job, MiningSettings(), genetic, answers.__next__) is None
 
 
 def test_the_longest_baskets():

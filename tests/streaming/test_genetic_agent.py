@@ -27,7 +27,12 @@ def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
     app.await_records("mining", 3)
     assert len(app.messages("drift")) == 1
     for kind in ("drift", "mining"):
-        assert app.messages(kind) == [message for message in expected if message["type"] == kind]
+        published = app.messages(kind)
+        times = [key for key in published[0] if key.endswith("time")]  # Kafka's; a file has none
+        assert len(times) == 2
+        assert all(message[key] for message in published for key in times)
+        untimed = [message | dict.fromkeys(times) for message in published]
+        assert untimed == [message for message in expected if message["type"] == kind]
 
 
 def endless_search():
