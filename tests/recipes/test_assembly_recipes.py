@@ -1,8 +1,10 @@
 """The recipes that build baskets from several records, as written."""
 
 import json
+import math
 import random
 from collections import defaultdict
+from contextlib import suppress
 
 import pytest
 
@@ -16,14 +18,16 @@ SKUS = ["gin", "tonic", "lime", "ice", "rye"]
 
 
 def await_baskets(worker, baskets):
-    expected = closed_by_intersection(baskets, 5)
+    expected = closed_by_intersection(baskets, max(5, math.ceil(len(baskets) / 100)))
     with worker.reader() as reader:
 
-        def agrees():
+        def window():
             found = reader.latest("all")
-            return found and (found.baskets, found.itemsets.counts) == (len(baskets), expected)
+            return found and (found.baskets, found.itemsets.counts)
 
-        wait_for(agrees, "the snapshot to equal the oracle", 120)
+        with suppress(TimeoutError):  # the assertion shows what differs
+            wait_for(lambda: window() == (len(baskets), expected), "the oracle", 60)
+        assert window() == (len(baskets), expected)
     assert worker.metric("driftset_dead_letters_total") == 0
 
 
