@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftset.batch import Batch
-from driftset.clocks.ageing import NEVER, InputClock
+from driftset.clocks.ageing import NEVER, InputClock, wall_clock
 from driftset.pipeline import LeftOut, Pipeline
 from driftset.router import Router
 from driftset.streaming import codec
@@ -150,10 +150,42 @@ def test_live_a_sparse_stream_in_local_time_loses_nothing():
 
 
 def test_a_jump_that_was_taken_on_trust_is_undone():
-    run = Run().add(steady(100)).add([START + FAST]).pause(NOW, NOW + 2 * SECOND)
+    run = Run().add(steady(100)).add([START + FAST]).pause(NOW, NOW + 8 * SECOND)
     assert run.window() == [START + FAST]
     run.add(more := steady(100, START + 100 * SECOND))
     assert (run.left_out, run.window()) == ([], more)
+
+
+@pytest.mark.parametrize("followers", [1, 100])
+@pytest.mark.parametrize("behind", [FAST, 400 * DAY], ids=["local time", "a replay"])
+def test_live_a_busy_stream_keeps_its_window_though_a_lull_follows_the_stray(behind, followers):
+    good = steady(900 + followers, NOW - behind - 900 * SECOND)
+    run = Run().add(good[:900]).pause(NOW).add([stray := good[900] + FAST])
+    run.pause(NOW + SECOND, NOW + 5 * SECOND).add(good[900:]).pause(NOW + 10 * SECOND)
+    assert (run.left_out, run.window()) == ([("stray", stray)], window_of(good))
+
+
+def test_a_stream_behind_the_present_recovers_from_a_basket_that_is_stamped_now():
+    good = steady(110, NOW - FAST)
+    run = Run().add(good[:10]).pause(NOW).add([NOW]).pause(NOW + SECOND).add(good[10:])
+    assert (run.left_out, run.window()) == ([], good[10:])
+
+
+def test_a_late_upload_does_not_undo_a_window_at_the_present():
+    run = Run().add(steady(100, NOW - 10 * HOUR)).add(today := steady(100, NOW - 100 * SECOND))
+    run.pause(NOW).add(upload := steady(300, NOW - 9 * HOUR)).pause(NOW + SECOND)
+    assert (run.left_out, run.window()) == ([("late", time) for time in upload], today)
+
+
+def test_a_basket_from_the_future_is_not_taken_at_the_end_of_a_file_or_for_a_snapshot():
+    good, stray = steady(102, wall_clock() - 200 * SECOND), wall_clock() + FAST
+    run = Run().add([*good, stray]).pause(None)
+    assert (run.left_out, run.window()) == ([("stray", stray)], good)
+    pipeline, sizes = Pipeline(window="15m", detector="off"), []
+    for times in (good[:100], [stray], good[100:101], good[101:]):
+        pipeline.add(batch_at(times))
+        sizes.append(pipeline.snapshot().baskets)
+    assert (sizes, pipeline.strays) == ([100, 100, 100, 102], 1)
 
 
 @pytest.mark.parametrize(("burst", "lost"), [(9, 0), (200, 200)])
@@ -211,6 +243,13 @@ def test_a_store_that_uploads_a_day_late_loses_nothing():
 def test_another_streams_fast_clock_ages_nothing(count, start):
     run = Run().add(times := steady(100, start), "right").add(steady(count, start + FAST), "fast")
     assert run.pause(NOW).window("right") == times
+
+
+def test_a_reader_that_starts_again_does_not_age_a_stream_that_it_has_just_read():
+    run = Run().add(steady(10, START + DAY), "busy").add(late := steady(10), "late")
+    run.clock = InputClock()
+    run.add([START + 10 * SECOND], "late").add(steady(10, START + DAY), "busy").pause(NOW)
+    assert run.window("late") == [*late, START + 10 * SECOND]
 
 
 def test_the_inputs_time_is_unknown_before_a_few_baskets():

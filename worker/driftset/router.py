@@ -86,7 +86,8 @@ class Router:
             latest = np.full(len(streams), self._input_time)
             np.maximum.at(latest, stream_codes, input_times)
             for stream, time in zip(streams, latest.tolist(), strict=True):
-                self._silences[stream].input_time = time
+                silence = self._silences[stream]  # a reader that starts again knows no time yet
+                silence.input_time = max(silence.input_time, time)
         if keys:
             yield from self._assemble(baskets, streams, stream_codes, keys, clock)
             return
@@ -141,7 +142,7 @@ class Router:
             return
         silence = self._silences[pipeline.stream]
         expected = None if gate.newest is None else gate.newest + silence.length + passed
-        yield from pipeline.run(None, Pause(now, expected))
+        yield from pipeline.run(None, Pause(now, expected, final=now is None))
         if gate.newest is not None:
             due = silence.extend(
                 pipeline.position, gate.newest, passed, self._input_time, gate.span

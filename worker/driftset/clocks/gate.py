@@ -14,6 +14,7 @@ import numpy as np
 
 from driftset.arrays import Flags, Int64s
 from driftset.batch import Batch, State
+from driftset.clocks.ageing import wall_clock
 from driftset.clocks.votes import (
     CONFIRMING,
     JUMP,
@@ -23,8 +24,11 @@ from driftset.clocks.votes import (
     is_outvoted,
 )
 
-PATIENCE = 2_000
-"""The milliseconds for which a jump waits for further baskets once the input is read to its end."""
+PATIENCE, BUSY_PATIENCE = 2_000, 8_000
+"""The milliseconds for which a jump waits for further baskets once the input is read to its end.
+
+A busy stream has more to lose, and its next baskets will soon come.
+"""
 TOLERANCE = 60_000
 """The milliseconds by which a time may be ahead of the wall clock, and not be in the future."""
 SETTLED = 10_000
@@ -34,11 +38,13 @@ _CHUNK = 1_024
 
 
 class Pause(NamedTuple):
-    """A moment at which no further basket is at hand. Without `now`, none may ever come."""
+    """A moment at which no further basket is at hand."""
 
     now: int | None = None
+    """The clock of a worker, which will pause again soon."""
     expected: int | None = None
     """The stream's newest time plus the time for which it has been quiet."""
+    final: bool = False
 
 
 class Step(NamedTuple):
@@ -77,6 +83,8 @@ class Gate:
         """Offer the next baskets, or tell of a pause."""
         if pause and pause.now:
             self.doubt_if_ahead_of(pause.now)
+            if self.support > CONFIRMING and self._agree(pause.now, self.newest):
+                self.floor = inf  # no late upload may undo a window at the present
         if not (parts := [part for part in (self.held, batch) if part]):
             return
         batch, self.held, start = Batch.join(parts), None, 0
@@ -104,6 +112,9 @@ class Gate:
         if self.newest is not None and now + TOLERANCE <= self.newest - self.span:
             self.floor = min(self.floor, now - self.span)
             self.support = min(self.support, CONFIRMING)
+
+    def _agree(self, time: int, clock: int | None) -> bool:
+        return clock is not None and abs(time - clock) <= JUMP * self.span
 
     def _exceptions(self, times: Int64s, pause: Pause | None) -> Iterator[tuple[int, _Verdict]]:
         """The rows that do not simply pass."""
@@ -153,20 +164,27 @@ class Gate:
             if is_outvoted(time, following, self.span, floor):
                 return _Verdict.STRAY
             if len(following) < LOOKAHEAD and pause:
-                return self._judge_alone(time, floor, pause)
+                return self._judge_alone(time, following, floor, pause)
         self.floor, self.support = inf if self.newest is None else floor, CONFIRMING
         return _Verdict.PASS
 
-    def _judge_alone(self, time: int, floor: float, pause: Pause) -> _Verdict:
-        """With too few baskets to ask, ask the clocks. Only a jump into the future is refused."""
-        if any(abs(time - clock) <= JUMP * self.span for clock in pause if clock is not None):
+    def _judge_alone(self, time: int, following: list[int], floor: float, pause: Pause) -> _Verdict:
+        """With too few baskets to ask, ask the clocks.
+
+        That a jump leads to the present proves nothing: its stream may run behind the present.
+        """
+        at_present, busy = self._agree(time, pause.now), self.support > LOOKAHEAD
+        if self._agree(time, pause.expected) or (at_present and self.newest is None):
             self.floor = inf
             return _Verdict.PASS
-        if self.newest is not None and pause.now is not None:
-            if self._is_patient(pause):
+        if self.newest is not None and (busy or (pause.now and not at_present)):
+            if self._is_patient(pause, min(BUSY_PATIENCE, self.span // 4) * busy):
                 return _Verdict.WAIT
-            in_future = time > max(pause.now, pause.expected or 0) + TOLERANCE
-            if in_future and self.refused < CONFIRMING:
+            in_future = not at_present and self._is_in_future(time, self.newest, pause)
+            if in_future and not (pause.now or pause.final):
+                return _Verdict.WAIT
+            contradicted = busy and len(following) == 1 and floor < following[0] <= time - self.span
+            if (in_future or contradicted) and self.refused < CONFIRMING:
                 self.refused += 1
                 return _Verdict.STRAY
         self.floor, self.support = floor, 0
@@ -186,8 +204,16 @@ class Gate:
         self.refused += 1
         return _Verdict.PASS
 
-    def _is_patient(self, pause: Pause) -> bool:
-        return pause.now is not None and pause.now < (self.held_since or 0) + PATIENCE
+    @staticmethod
+    def _is_in_future(time: int, newest: int, pause: Pause) -> bool:
+        """Not if the stream's own clock is known to run ahead, as one in local time may."""
+        if pause.now is None:
+            return newest <= wall_clock() + TOLERANCE < time
+        return time > max(pause.now, pause.expected or 0) + TOLERANCE
+
+    def _is_patient(self, pause: Pause, patience: int = 0) -> bool:
+        until = (self.held_since or 0) + max(patience, PATIENCE)
+        return pause.now is not None and pause.now < until
 
     def dump(self) -> State:
         state = vars(self) | {"held": self.held and self.held.dump()}
