@@ -103,7 +103,7 @@ def test_a_basket_that_changes_while_its_time_is_in_doubt_enters_as_it_now_is():
     app.send({"order": "new", "items": ["c"], "at": START - 3_600_000})
     assert app.windows() == {"all": ["a"] * 40}
     app.wait(5)
-    app.wait(5)
+    app.wait(10)
     assert app.windows() == {"all": ["c"]}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import groupby, islice
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from driftset.arrays import Flags
 from driftset.baskets.assembly.assembler import Assembler, Version, as_batch
 from driftset.baskets.assembly.store import Basket, Fate
-from driftset.batch import Batch, State
+from driftset.batch import MILLISECOND, Batch, State
 from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
 from driftset.settings.views import View
 
@@ -23,7 +24,9 @@ class Amender:
     """Serves the streams of one view."""
 
     def __init__(self, view: View) -> None:
-        self.assembler = Assembler(view.input)
+        window = view.mining.window
+        span = window // MILLISECOND if isinstance(window, timedelta) else 0
+        self.assembler = Assembler(view.input, span)
         self._targeted = bool(view.input.target)
         self.timed = True
         """False for the rows of a file without times."""

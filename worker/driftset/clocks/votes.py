@@ -3,6 +3,9 @@
 from itertools import accumulate, pairwise
 from math import inf
 
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
 CONFIRMING = 8
 """This many baskets in a row that stay with a jump confirm it."""
 LOOKAHEAD = 32
@@ -29,3 +32,20 @@ def is_in_order(time: int, following: list[int], span: int) -> bool:
     behind = [other for other in following if other < time - JUMP * span]
     steps_back = sum(one - other > (time - one) / 8 for one, other in pairwise(behind))
     return 4 * steps_back < len(behind)
+
+
+def sort_keys(times: list[int], span: int) -> list[int]:
+    """What to sort baskets by, so that one far ahead of those around it stays among them.
+
+    Sorted by their own times, such baskets would come in a row and confirm each other.
+    """
+    far, count = JUMP * span, len(times)
+    if count <= LOOKAHEAD or not 0 < 4 * (np.diff(times) < -far).sum() < count:
+        return times
+    around = sliding_window_view(np.pad(times, LOOKAHEAD, "edge"), LOOKAHEAD)
+    medians = np.sort(around)[:, LOOKAHEAD // 2]
+    before, after = medians[:count], medians[LOOKAHEAD + 1 :]
+    keys: list[int] = np.where(
+        (after + far < times) & (after > before - far), after, times
+    ).tolist()
+    return keys

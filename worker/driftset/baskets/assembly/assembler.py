@@ -14,6 +14,7 @@ import numpy as np
 from driftset.arrays import Int32s, Int64s
 from driftset.baskets.assembly.grouping import merge_rows, number_baskets, number_sessions
 from driftset.baskets.assembly.keys import NO_KEY, Keys, names_of
+from driftset.baskets.assembly.order import EntryOrder
 from driftset.baskets.assembly.store import Basket, BasketStore, Fate
 from driftset.baskets.decoded import is_any_stream
 from driftset.baskets.limits import MAX_BASKET_BYTES, why_too_large
@@ -59,9 +60,9 @@ class Row(NamedTuple):
 class Assembler:
     """Keeps a basket open until it is quiet, and afterwards turns its rows into amendments."""
 
-    def __init__(self, settings: InputSettings, *, until_end: bool = False) -> None:
-        """With `until_end`, even whole baskets stay open."""
-        self._until_end = until_end
+    def __init__(self, settings: InputSettings, span: int = 0, *, until_end: bool = False) -> None:
+        """`span` is that of a time window. With `until_end`, even whole baskets stay open."""
+        self._order, self._until_end = EntryOrder(span), until_end
         self._whole = not settings.basket
         self._wait = settings.basket_wait // MILLISECOND
         self._gap = settings.session_gap and settings.session_gap // MILLISECOND
@@ -81,6 +82,7 @@ class Assembler:
     ) -> None:
         """Row `i` is of `streams[stream_codes[i]]`. All of them came at `clock`."""
         self._clock = max(self._clock, clock)
+        self._order.note(rows.times)
         labels = keys.baskets or keys.ids
         assert labels is not None
         rows = replace(rows, names=self.store.shared(rows.names))
@@ -107,7 +109,7 @@ class Assembler:
         latest, waiting = self._clock - self._wait, iter(self.store.open)
         due = list(islice(waiting, max(0, len(self.store.open) - MAX_OPEN)))
         due += takewhile(lambda basket: basket.seen <= latest, waiting)
-        for basket in sorted(due, key=attrgetter("start")):
+        for basket in self._order.of(due, self.store.open):
             self._enter(basket)
 
     def _merged(
@@ -221,6 +223,8 @@ class Assembler:
     def _touch(self, basket: Basket) -> None:
         self.changed[basket] = None
         if not basket.serial and basket.seen != self._clock:
+            # A pack of a backlog may span days, which shows nothing about a basket's pauses.
+            basket.opened += max(0, self._clock - basket.seen - self._wait)
             basket.seen = self._clock
             self.store.open[basket] = self.store.open.pop(basket)
 

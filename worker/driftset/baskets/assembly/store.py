@@ -41,7 +41,7 @@ class Basket(Struct, gc=False, eq=False, array_like=True):
     """The earliest and the latest time of its rows."""
     opened: int
     seen: int
-    """The clock at its first record and at its last."""
+    """The clock at its first record and at its last. Any pause moves `opened` on."""
     items: Items = ()
     target: bool = False
     rows: dict[str, tuple[Items, bool]] | None = None

@@ -25,9 +25,12 @@ def letters_for(
     by_source: defaultdict[int, Baskets] = defaultdict(dict)
     for group in left_out:
         assert group.baskets.origins is not None
-        origins = group.baskets.origins.tolist()
+        # The rest of the record may have counted, which matters to whoever sends it again.
+        part = f"view {group.stream.partition('/')[0]}: " * bool(config.view_options.views)
+        part += "an event (the good ones are taken): " * bool(config.input.each)
+        origins = group.baskets.origins[:, :2].tolist()  # an amender adds a column
         for row, ((source, offset), items) in enumerate(zip(origins, group.baskets, strict=True)):
-            basket = group.stream, items, _reason(group, row, config)
+            basket = group.stream, items, part + _reason(group, row, config)
             if config.input.basket and group.reason != "no room":  # no one record holds it all
                 yield _letter(Source.parse(sources[source]), offset, *basket)
             else:

@@ -1,0 +1,69 @@
+"""Assembly in a backlog, where one pack spans much time, and under wrong clocks."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from driftset.pipeline import LeftOut, Pipeline
+from driftset.streaming.miner import refusals
+from tests.assembly.app import START, App, line
+
+LINES = {"basket": ["order"], "items": "sku", "time": "at"}
+SECOND, DAY, FAST = 1_000, 86_400_000, 19_800_000
+
+
+def backlog(app, records, size):
+    for at in range(0, len(records), size):
+        app.now += (records[at : at + size][-1]["at"] - app.now) if at else 0
+        app.send(*records[at : at + size])
+    for _ in range(3):
+        app.wait(10)
+    return app
+
+
+@pytest.mark.parametrize("restarting", [False, True])
+def test_the_orders_of_a_fast_till_do_not_confirm_each_other(restarting):
+    records = [
+        line(n, "f" if n % 50 == 7 else "a", at=START + n * SECOND + FAST * (n % 50 == 7))
+        for n in range(3_000)
+    ]
+    app = backlog(App(restarting, window="15m", **LINES), records, 1_000)
+    assert app.left_out == [("stray", ["f"])] * 60
+    assert app.windows() == {"all": ["a"] * (900 - 18)}
+
+
+def test_unsorted_orders_that_close_together_all_count():
+    records = [line(n, "a", at=START - n * 60 * SECOND) for n in range(500)]
+    random.Random(1).shuffle(records)
+    app = backlog(App(window="15m", **LINES), records, 500)
+    assert (app.left_out, app.snapshot().position, app.snapshot().baskets) == ([], 500, 15)
+
+
+@pytest.mark.parametrize("window", [1_000, "1h"])
+def test_an_order_on_the_border_of_two_long_packs_is_not_endless(window):
+    records = [line(n, sku, at=START + n * DAY) for n in range(9) for sku in "ab"]
+    app = backlog(App(window=window, **LINES), records, 5)
+    assert (app.left_out, app.snapshot().position) == ([], 9)
+
+
+@pytest.mark.parametrize("restarting", [False, True])
+def test_a_basket_that_stays_open_for_longer_than_the_window_is_not_late(restarting):
+    records = [
+        line(order, "a", at=START + n * 60 * SECOND) for n in range(120) for order in (n, "long")
+    ]
+    app = backlog(App(restarting, window="15m", **LINES), records, 60)
+    assert (app.left_out, app.snapshot().position) == ([], 121)
+
+
+def test_a_failed_streams_waiting_basket_is_a_dead_letter_that_names_its_view(monkeypatch):
+    app = App(id=["order"], time="at", views={"short": {"window": "15m"}})
+    app.send(*({"order": n, "items": ["a"], "at": START + FAST * (n == 40)} for n in range(41)))
+    [shard] = [shard for shard in app.shards if shard.router.pipelines]
+    monkeypatch.setattr(Pipeline, "run", lambda *_: 1 / 0)
+    lost = [result for result in shard.router.pause(0, START) if isinstance(result, LeftOut)]
+    gone = SimpleNamespace(exists=lambda _: False)
+    monkeypatch.setattr(refusals, "PartitionLookup", lambda _: gone)
+    [letter] = refusals.letters_for(lost, shard.marks.sources, app.config)
+    assert letter.offset == 40
+    assert letter.reason.startswith("view short: the stream 'short/all' failed")

@@ -1,0 +1,44 @@
+"""The order in which the baskets that close together enter their windows."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import inf
+from operator import attrgetter
+
+from driftset.arrays import Int64s
+from driftset.baskets.assembly.store import Basket
+from driftset.clocks.votes import sort_keys
+
+
+class EntryOrder:
+    """By time. Under a time window of length `span`, no basket is left open until it is late."""
+
+    def __init__(self, span: int) -> None:
+        self._span = span
+        self._earliest = -inf  # no open basket starts before it; this only spares looking
+
+    def note(self, times: Int64s | None) -> None:
+        """Rows of these times may have opened baskets."""
+        if times is not None and len(times):
+            self._earliest = min(self._earliest, int(times.min()))
+
+    def of(self, quiet: list[Basket], all_open: Iterable[Basket]) -> list[Basket]:
+        """The quiet baskets, and any others that those would leave half a window behind."""
+        if not (self._span and quiet):
+            return sorted(quiet, key=attrgetter("start"))
+        by_stream: defaultdict[str, list[Basket]] = defaultdict(list)
+        for basket in quiet:
+            by_stream[basket.stream].append(basket)
+        keys, limits = dict[Basket, int](), dict[str, int]()
+        for stream, baskets in by_stream.items():  # each may have a clock of its own
+            own = sort_keys([basket.start for basket in baskets], self._span)
+            keys.update(zip(baskets, own, strict=True))
+            limits[stream] = max(own) - self._span // 2
+        if self._earliest <= max(limits.values()):
+            self._earliest = inf
+            for basket in (basket for basket in all_open if basket not in keys):
+                if basket.start <= limits.get(basket.stream, -inf):
+                    keys[basket] = basket.start
+                else:
+                    self._earliest = min(self._earliest, basket.start)
+        return sorted(keys, key=keys.__getitem__)
