@@ -21,6 +21,7 @@ STORED = {
         snapshot(rows=1),
         '{"type":"snapshot","schema":1,"stream":"all","epoch":1,"position":100,"revision":0,"baskets":4,'
         '"time":"2026-03-01T10:20:00Z","min_count":1,"limited":false,"rules_limited":false,'
+        '"min_confidence":null,"target_count":null,'
         '"part":0,"parts":1,"itemsets":[{"items":["item 000000"],"count":2,"support":0.5}],'
         '"rules":[{"antecedents":["bread"],"consequents":["milk"],"count":2,"support":0.25,'
         '"confidence":1.0,"lift":2.0,"leverage":0.125,"conviction":null}],"causes":[]}',
