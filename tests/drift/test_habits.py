@@ -34,6 +34,12 @@ def test_bursts_do_not_hide_an_incident(seed):
     assert 10_000 < event.position < 11_500
 
 
+def test_the_rarer_of_two_values_is_the_cause():
+    failed = np.random.default_rng(0).random(6_000) < during(6_000, 0.02, (5_000, 6_000, 0.2))
+    (event,) = events_of(Batch.of([["status=500" if row else "status=200"] for row in failed]))
+    assert [change.items for change in event.changes] == [("status=500",), ("status=200",)]
+
+
 def test_a_change_is_found_among_repeats():
     stream = Stream(shop(), 8_000, seed=0)
     stream.replace(6_000)

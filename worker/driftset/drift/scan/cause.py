@@ -28,6 +28,17 @@ def minimal(view: View, shift: Shift) -> Shift:
     return shift
 
 
+def rarer_first(shifts: list[Shift]) -> list[Shift]:
+    """If another shift mirrors the first, as status=500 does status=200, the rarer one leads."""
+    first = shifts[0]
+    for other in shifts:
+        mirrors = abs(other.size + first.size) < 0.05 * abs(first.size)
+        complement = abs(other.before.rate + first.before.rate - 1) < 0.05
+        if mirrors and complement and other.before.rate < first.before.rate:
+            return [other, *(shift for shift in shifts if shift is not other)]
+    return shifts
+
+
 def narrowed(view: View, shift: Shift, clients: Flags) -> tuple[Shift, bool]:
     """A rise in rate with the items added outside which little rose, and whether that is settled.
 

@@ -17,7 +17,7 @@ RAMP_FIT, BROAD_RAMP_FIT = 0.5, 0.3
 items of a broad change, some will look like steps by chance."""
 STILL_MOVING = 2.0
 """The trend that shows it, in standard deviations."""
-MISSED = 30
+MISSED = 100
 """A cohort has left once so many of its baskets have failed to come."""
 SUDDEN = 8
 """A shift is brief if the baskets before it outnumber those since by this factor."""
@@ -53,8 +53,12 @@ def is_undone(view: View, episode: Episode, position: int) -> bool:
 
 
 def may_yet_reverse(view: View, episode: Episode, shift: Shift) -> bool:
-    """Whether the cause has only just turned back, and it is too early to tell how far."""
+    """Whether the cause has only just turned back or stayed away, and it is too early to tell."""
     cause = episode.cause
+    if view.targeted and shift.size < 0 and cause.items:
+        cohort = view.shift(cause.items, shift.position, episode.start)
+        if cohort.before.trials and not cohort.after.trials:
+            return True
     short_of_it = (shift.after.rate - cause.before) / cause.size > BACK if cause.size else False
     turned = shift.items == cause.items and shift.size * cause.size < 0
     return turned and short_of_it and view.end - shift.position < view.hold

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from driftset.drift.detector import Alarm
 from driftset.drift.scan.bursts import client_bursts, is_repetition, passing_clients
-from driftset.drift.scan.cause import minimal, narrowed
+from driftset.drift.scan.cause import minimal, narrowed, rarer_first
 from driftset.drift.scan.cycles import is_cycle
 from driftset.drift.scan.episodes import BROAD, MOST_MOVES, Episode, Move
 from driftset.drift.scan.mix import is_mix
@@ -149,7 +149,9 @@ class Triage:
 
     def _alarm(self, cause: Shift, itemsets: list[Items], ended: Episode | None) -> Alarm:
         view, position = self._view, cause.position
-        shifts = accounted = self._with_movers(cause, itemsets)
+        shifts = self._with_movers(cause, itemsets)
+        accounted = shifts = shifts if view.targeted else rarer_first(shifts)
+        cause = shifts[0]
         if ended and not ended.broad:
             # What merely coincides with the end must raise an alarm of its own.
             accounted = [cause, *(shift for shift in shifts[1:] if ended.concerns(shift.items))]
