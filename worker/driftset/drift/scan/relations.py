@@ -68,6 +68,8 @@ def began_with(view: View, episode: Episode, shift: Shift) -> bool:
     """Whether the episode's start is about as good a split for the shift as its own."""
     if abs(shift.position - episode.start) <= view.block // 2:
         return True
+    if shift.position - episode.start > view.end - shift.position:  # it would lose half
+        return False
     then = view.shift(shift.items, episode.start, shift.start)
     return then.size * shift.size > 0 and then.surprise >= shift.surprise - SAME_SPLIT
 
