@@ -134,6 +134,16 @@ def test_results_depend_on_the_baskets_alone(detector, make, options):
     assert list(map(plain, results)) == list(map(plain, expected))
 
 
+def test_baskets_one_at_a_time_give_the_same_results(detector):
+    baskets = replace(repeated(("ab", 300), ("cd", 200), ("ab", 200)), times=np.arange(700))
+    evicted, monitor = evictions(100, 700), monitor_of(detector=detector, window=100)
+    results = [
+        r for n in range(700) for r in monitor.add(baskets.slice(n, n + 1), evicted[n : n + 1])
+    ]
+    expected = monitor_of(detector=detector, window=100).add(baskets, evicted)
+    assert list(map(plain, results)) == list(map(plain, expected))
+
+
 def test_jobs_hold_the_baskets_they_claim_even_after_the_stream_moves_on(detector):
     baskets = changing()
     results = monitor_of(detector=detector, window=300, min_support=0.3).add(

@@ -45,7 +45,7 @@ def test_a_window_that_turned_over_before_the_alarm_settles_at_once():
 
 
 def test_only_the_latest_of_two_close_drifts_settles():
-    (_, second), jobs = monitored(repeated(("ab", 1_000), ("cd", 300), ("ef", 600)), window=500)
+    (_, second), jobs = monitored(repeated(("abc", 1_000), ("def", 300), ("ghi", 600)), window=500)
     assert [(job.drift_id, job.start) for job in jobs if job.trigger == "settled"] == [
         (second.id, 1_300)
     ]

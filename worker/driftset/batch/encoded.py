@@ -83,9 +83,11 @@ class Batch:
         """One or more batches, end to end."""
         if len(batches) == 1:
             return batches[0]
-        starts = offsets_of(np.array([len(batch.names) for batch in batches]))
-        names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
-        codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
+        names, codes = batches[0].names, [batch.codes for batch in batches]
+        if any(batch.names is not names for batch in batches):
+            starts = offsets_of(np.array([len(batch.names) for batch in batches]))
+            names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
+            codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
         times, targets = _joined([b.times for b in batches]), _joined([b.targets for b in batches])
         origins = _joined([batch.origins for batch in batches])

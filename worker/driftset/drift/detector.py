@@ -29,6 +29,10 @@ class Detector(Protocol):
     def oldest(self) -> int:
         """The first position that it may yet read or name in an alarm. It never falls."""
 
+    @property
+    def next_look(self) -> int:
+        """It need not be told of baskets until the history reaches this position."""
+
     def advance(self, edges: Int64s) -> list[Alarm]:
         """Take the history's newest baskets, given for each the position where its window starts.
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -29,6 +30,7 @@ class History:
         self._times: Int64s | None = None
         self._targets: Flags | None = None
         """Both are kept from the first batch that has them."""
+        self._deferred: list[Batch] = []
         self._number([])
 
     def _number(self, names: Sequence[str]) -> None:
@@ -43,14 +45,35 @@ class History:
     def targeted(self) -> bool:
         return self._targets is not None
 
+    def defer(self, batch: Batch) -> None:
+        """Take baskets that nothing will read before the next `extend` or `dump`.
+
+        Small batches cost far less when they are written together.
+        """
+        self._deferred.append(batch)
+        self.end += len(batch)
+
     def extend(self, batch: Batch) -> None:
-        row, size = self.end - self.start, len(batch)
+        self.defer(batch)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        deferred, self._deferred = self._deferred, []
+        row = self.end - self.start - sum(map(len, deferred))
+        for _, alike in groupby(
+            deferred, lambda b: (id(b.names), b.times is None, b.targets is None)
+        ):
+            batch = Batch.join(list(alike))
+            self._write(row, batch)
+            row += len(batch)
+
+    def _write(self, row: int, batch: Batch) -> None:
+        size = len(batch)
         cell = int(self._offsets[row])
         self.codes = _written(self.codes, cell, self._encode(batch))
         self._offsets = _written(self._offsets, row + 1, batch.offsets[1:] + cell)
         self._times = _extended(self._times, row, batch.times, size, np.int64(NO_TIME))
         self._targets = _extended(self._targets, row, batch.targets, size, np.False_)
-        self.end += size
 
     def _encode(self, batch: Batch) -> Int32s:
         """The batch's codes as this history's. A name is looked up only when it is new."""
@@ -105,6 +128,7 @@ class History:
         self._times, self._targets = copy(kept.times), copy(kept.targets)
 
     def dump(self, start: int) -> State:
+        self._catch_up()
         return {"start": start, "baskets": self._stored(start, self.end).dump()}
 
     @classmethod

@@ -46,6 +46,10 @@ class ItemsDetector:
     def oldest(self) -> int:
         return self._edge - self._baskets_before
 
+    @property
+    def next_look(self) -> int:
+        return 0
+
     def recount(self) -> None:
         history = self._history
         window = history.baskets(max(self._edge, history.start), history.end)

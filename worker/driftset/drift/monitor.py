@@ -64,6 +64,8 @@ class Monitor:
         if detector is None:
             self._history = History(history.end + len(batch))
             return []
+        if len(batch) and self._put_off(detector, batch, evicted):
+            return []
         results: list[Drift | Job] = []
         for row in range(0, len(batch), STEP):
             reached = history.end + 1
@@ -78,6 +80,18 @@ class Monitor:
             self._edge = int(edges[-1])
             self._trim(detector)
         return results
+
+    def _put_off(self, detector: Detector, batch: Batch, evicted: Int64s) -> bool:
+        """Whether the baskets were deferred, since they can bring neither an event nor a job."""
+        history, window = self._history, self._mining.window
+        end = history.end + len(batch)
+        edge = end - window if isinstance(window, int) else int(evicted[-1]) or -1
+        alike = history.targeted == (batch.targets is not None)
+        if not alike or end >= detector.next_look or self._schedule.is_due(edge):
+            return False
+        history.defer(batch)
+        self._edge = edge
+        return True
 
     def _trim(self, detector: Detector) -> None:
         """Forget old baskets now and then; sooner in a small stream, which may be one of many."""

@@ -69,6 +69,10 @@ class Schedule:
         self._last_drift_job = position
         return [self._job("drift", cause, before.stop, position)]
 
+    def is_due(self, edge: int) -> bool:
+        """Whether any job is, once the window starts there."""
+        return any(cause.since <= edge for cause in self._pending.values())
+
     def due(self, edges: Int64s, reached: int, until: int) -> list[Job]:
         """The pending jobs that are due at a position from `reached` to `until`.
 

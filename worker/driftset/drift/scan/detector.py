@@ -60,6 +60,10 @@ class ScanDetector:
     def oldest(self) -> int:
         return min(self._view.start, self._history.end)
 
+    @property
+    def next_look(self) -> int:
+        return self._view.end + self._view.block
+
     def recount(self) -> None:
         self._view.rebuild()
 
@@ -75,7 +79,7 @@ class ScanDetector:
         if view.targeted != self._history.targeted:  # nothing learned so far is about the target
             view.rebuild(self._history.end - len(edges))
             view.rules, view.habits, self._triage = self._rules(), new_habits(), Triage(view, [])
-        while view.end + view.block <= self._history.end:
+        while self.next_look <= self._history.end:
             if alarm := self._sweep():
                 alarms.append(alarm)
         return alarms
@@ -91,7 +95,7 @@ class ScanDetector:
         view.note_extent()
         findings = [self._finding(*row) for row in self._found[:rows].tolist()]
         for episode, age in zip(watched, watches.ended.tolist(), strict=True):
-            if age and (alarm := triage.ended(episode, age)):
+            if age and (alarm := triage.ended(episode, age, more_found=rows > 0)):
                 return alarm
         return triage.found(findings)
 

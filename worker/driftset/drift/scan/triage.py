@@ -48,16 +48,23 @@ class Triage:
     def open(self) -> list[Episode]:
         return [episode for episode in self.episodes if episode.open]
 
-    def ended(self, episode: Episode, age: int) -> Alarm | None:
-        """The episode's cause has been back at its old level for about `age` blocks."""
-        view, episode.open = self._view, False
+    def ended(self, episode: Episode, age: int, *, more_found: bool) -> Alarm | None:
+        """The episode's cause has been back at its old level for about `age` blocks.
+
+        If the stream has moved on to a third state instead, the event for that says enough.
+        """
+        view = self._view
         back = view.shift_near(episode.cause.items, age, episode.start)
         later = (each for each in self.episodes[-RECENT:] if each.position > episode.position)
         replaced = any(each.broad and began_with(view, each, back) for each in later)
-        if replaced and not is_undone(view, episode, back.position):
-            view.restart([back.items], back.position)  # an event has told of what came instead
-            return None
-        return self._alarm(back, [], episode)
+        may_be_replaced = replaced or (episode.broad and more_found and not view.habits.burst[0])
+        if not may_be_replaced or is_undone(view, episode, back.position):
+            episode.open = False
+            return self._alarm(back, [], episode)
+        if replaced:
+            episode.open = False
+            view.restart([back.items], back.position)
+        return None
 
     def found(self, findings: list[Finding]) -> Alarm | None:
         """The most evident comes first."""
