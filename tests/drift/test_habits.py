@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import Stream, masked_incident, monitored, with_repeats
+from driftset.baskets.synthetic import quest_stream
 from driftset.batch import Batch
+from driftset.settings.synthetic import SyntheticSettings
 from tests.drift.streams import drawn, during, repeated, shop, web_log
 
 HOUR = 3_600_000
@@ -147,3 +149,10 @@ def test_a_cycle_is_learned_without_times(period):
 def test_even_steps_the_same_way_are_no_cycle():
     share = 0.05 + 0.2 * (np.arange(25_000) // 5_000)
     assert len(events_of(drawn(len(share), 0, z=share))) == 4
+
+
+def test_each_switch_of_the_generated_shop_is_one_event():
+    settings = SyntheticSettings(baskets=20_000, switch_every=6_000)
+    for seed in range(3):
+        events = events_of(Batch.of(list(quest_stream(settings, seed))))
+        assert [round(event.change_position, -3) for event in events] == [6_000, 12_000, 18_000]

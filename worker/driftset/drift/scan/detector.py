@@ -9,7 +9,8 @@ from driftset.batch import State
 from driftset.drift.detector import Alarm
 from driftset.drift.history import History
 from driftset.drift.scan.episodes import Episode
-from driftset.drift.scan.triage import Finding, Triage
+from driftset.drift.scan.events import Events
+from driftset.drift.scan.triage import Finding, on_findings, on_return
 from driftset.drift.scan.view import View
 from driftset.drift.search.dispersion import new_habits
 from driftset.drift.search.fisher import log_factorials
@@ -41,7 +42,7 @@ class ScanDetector:
         if habits := state.get("habits"):
             view.habits.sums.flat[habits["cells"]] = habits["sums"]
             view.habits.burst[0] = habits["burst"]
-        self._triage = Triage(view, list(map(Episode.load, state.get("episodes", ()))))
+        self._events = Events(view, list(map(Episode.load, state.get("episodes", ()))))
         self._found = np.zeros((MOST_FINDINGS, 4), np.int64)
 
     def _rules(self) -> Rules:
@@ -71,14 +72,14 @@ class ScanDetector:
         sums, burst = self._view.habits
         cells = np.flatnonzero(sums)
         habits = {"cells": cells, "sums": sums.take(cells), "burst": int(burst[0])}
-        episodes = [episode.dump() for episode in self._triage.episodes]
+        episodes = [episode.dump() for episode in self._events.episodes]
         return self._view.dump() | {"habits": habits, "episodes": episodes}
 
     def advance(self, edges: Int64s) -> list[Alarm]:
         view, alarms = self._view, []
         if view.targeted != self._history.targeted:  # nothing learned so far is about the target
             view.rebuild(self._history.end - len(edges))
-            view.rules, view.habits, self._triage = self._rules(), new_habits(), Triage(view, [])
+            view.rules, view.habits, self._events = self._rules(), new_habits(), Events(view, [])
         while self.next_look <= self._history.end:
             if alarm := self._sweep():
                 alarms.append(alarm)
@@ -86,7 +87,7 @@ class ScanDetector:
 
     def _sweep(self) -> Alarm | None:
         """Go on to the last whole block, or to the first that brings news."""
-        view, triage, watched = self._view, self._triage, self._triage.open
+        view, events, watched = self._view, self._events, self._events.open
         if view.admitted + view.block <= self._history.end:
             view.admit(self._history.end)
         watches = self._watches(watched) if watched else _NO_WATCHES
@@ -95,9 +96,9 @@ class ScanDetector:
         view.note_extent()
         findings = [self._finding(*row) for row in self._found[:rows].tolist()]
         for episode, age in zip(watched, watches.ended.tolist(), strict=True):
-            if age and (alarm := triage.ended(episode, age, more_found=rows > 0)):
+            if age and (alarm := on_return(view, events, episode, age, rows > 0)):
                 return alarm
-        return triage.found(findings)
+        return on_findings(view, events, findings)
 
     def _finding(self, age: int, *codes: int) -> Finding:
         items = self._view.names(code for code in codes if code >= 0)

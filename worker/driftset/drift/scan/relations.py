@@ -1,4 +1,4 @@
-"""Whether a shift is a late sign of an earlier change, or its end."""
+"""Whether a shift is a late sign of an earlier change."""
 
 import math
 
@@ -8,7 +8,6 @@ from driftset.drift.scan.episodes import BROAD, Episode
 from driftset.drift.scan.shift import Shift
 from driftset.drift.scan.view import View
 from driftset.drift.search.judge import OVERWHELMING
-from driftset.drift.search.sweep import BACK
 
 SAME_SPLIT = 7.0
 """How much less surprise the true split may have than the likeliest one."""
@@ -17,58 +16,17 @@ RAMP_FIT, BROAD_RAMP_FIT = 0.5, 0.3
 items of a broad change, some will look like steps by chance."""
 STILL_MOVING = 2.0
 """The trend that shows it, in standard deviations."""
-MISSED = 100
-"""A cohort has left once so many of its baskets have failed to come."""
 SUDDEN = 8
 """A shift is brief if the baskets before it outnumber those since by this factor."""
 ALIKE = 3
 """Shifts within this factor of each other are of a size."""
 
 
-def reverses(view: View, episode: Episode, shift: Shift) -> bool:
-    """Whether the shift is one of the episode's moves going back, and the others went with it."""
-    if not (view.targeted or episode.concerns(shift.items)):
-        return False
-    moves = [episode.cause] if view.targeted else episode.moves_in(shift.items)
-    return (
-        shift.position > episode.start + view.block
-        and any(move.size * shift.size < 0 for move in moves)
-        and is_undone(view, episode, shift.position)
-    )
-
-
-def is_undone(view: View, episode: Episode, position: int) -> bool:
-    """Whether the cause, and all that moved taken together, have been back since the position."""
-    left = whole = 0.0
-    needed = SAME_SPLIT if view.targeted else 0  # a cohort's rate says little until it has baskets
-    for move in episode.moves:
-        shift, sign = view.shift(move.items, position, episode.start), math.copysign(1, move.size)
-        if move is episode.cause and view.targeted and not shift.after.trials:
-            return shift.before.support * shift.after.baskets >= MISSED
-        now = sign * (shift.after.rate - move.before) if shift.after.trials else abs(move.size)
-        left, whole = left + now, whole + sign * (shift.before.rate - move.before)
-        if move is episode.cause and (left > whole / 2 or shift.surprise < needed):
-            return False
-    return whole > 0 and -whole <= left <= BACK * whole
-
-
-def may_yet_reverse(view: View, episode: Episode, shift: Shift) -> bool:
-    """Whether the cause has only just turned back or stayed away, and it is too early to tell."""
-    cause = episode.cause
-    if view.targeted and shift.size < 0 and cause.items:
-        cohort = view.shift(cause.items, shift.position, episode.start)
-        if cohort.before.trials and not cohort.after.trials:
-            return True
-    short_of_it = (shift.after.rate - cause.before) / cause.size > BACK if cause.size else False
-    turned = shift.items == cause.items and shift.size * cause.size < 0
-    return turned and short_of_it and view.end - shift.position < view.hold
-
-
 def began_with(view: View, episode: Episode, shift: Shift) -> bool:
     """Whether the episode's start is about as good a split for the shift as its own."""
-    if abs(shift.position - episode.start) <= view.block // 2:
+    if abs(shift.position - episode.start) <= view.block * (2 if episode.isolated else 0.5):
         return True
-    if shift.position - episode.start > view.end - shift.position:  # it would lose half
+    if shift.position - episode.start > SUDDEN * (view.end - shift.position):  # far too early
         return False
     then = view.shift(shift.items, episode.start, shift.start)
     return then.size * shift.size > 0 and then.surprise >= shift.surprise - SAME_SPLIT
@@ -87,6 +45,21 @@ def belongs_to(view: View, episode: Episode, shift: Shift) -> bool:
         and _still_moving(view, episode)
         and _related(view, episode, shift)
     )
+
+
+def may_yet_belong(view: View, episode: Episode, shift: Shift) -> bool:
+    """Whether the shift began with an episode that is too young to have shown if it is broad."""
+    young = view.end - episode.start < view.hold
+    return young and episode.open and not view.targeted and began_with(view, episode, shift)
+
+
+def leans_on_past(view: View, episode: Episode, shift: Shift) -> bool:
+    """Whether the shift's evidence needs the baskets from before a broad change."""
+    calm = episode.isolated and not view.habits.burst[0]
+    if not (calm and episode.broad and shift.start < episode.start < shift.position):
+        return False
+    since = view.shift(shift.items, shift.position, episode.start + view.block - 1)
+    return since.surprise < min(shift.surprise - 2, 2 * view.rules.level)
 
 
 def _related(view: View, episode: Episode, shift: Shift) -> bool:
