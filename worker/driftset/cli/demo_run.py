@@ -143,7 +143,7 @@ def _handled() -> float:
 
 
 def _left_out() -> float:
-    return _metric("late_baskets_total") + _metric("dead_letters_total")
+    return _metric("dead_letters_total")  # late baskets are among them
 
 
 def _metric(name: str) -> float:
