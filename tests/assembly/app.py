@@ -35,8 +35,8 @@ class App:
     def send(self, *records):
         """Each record is a value, or a key and a value. They are read at once."""
         pairs = [record if isinstance(record, tuple) else (None, record) for record in records]
-        keys = [key and key.encode() for key, _ in pairs]
-        values = [None if value is None else json.dumps(value).encode() for _, value in pairs]
+        keys = [key.encode() if isinstance(key, str) else key for key, _ in pairs]
+        values = [json.dumps(v).encode() if isinstance(v, dict) else v for _, v in pairs]
         times, offsets = np.full(len(pairs), self.now), self._offset + np.arange(len(pairs))
         self._offset += len(pairs)
         decoded = self._decoder.decode(values, keys, times)

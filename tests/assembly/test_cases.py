@@ -1,16 +1,24 @@
 """The limits of assembly, its bad input, and its advice."""
 
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from driftset.baskets.assembly import assembler, store
 from driftset.baskets.records.hints import Hints
+from driftset.batch import Batch
 from driftset.errors import SettingsError
+from driftset.pipeline import LeftOut
 from driftset.settings.input import InputSettings
 from driftset.streaming import codec
+from driftset.streaming.miner.recovery import shard_settings
+from driftset.streaming.miner.refusals import letters_for
+from driftset.streaming.miner.shard import Shard
+from driftset.streaming.topics.offsets import Source
 from tests.assembly.app import START, App, change, line
-from tests.streaming.samples import config_of
+from tests.streaming.samples import config_of, pack_of
 
 LINES = {"basket": ["order"], "items": "sku"}
 CHANGES = LINES | {"envelope": "debezium"}
@@ -79,6 +87,51 @@ def test_a_session_that_never_pauses_is_a_dead_letter():
     assert (app.windows(), app.left_out) == ({"all": ["a"]}, [("endless", ["b"])])
 
 
+def test_a_basket_whose_lines_are_days_apart_in_a_backlog_is_not_endless():
+    app = App(True, **LINES)
+    app.send(line(1, "a"))
+    app.now += 3 * 86_400_000
+    app.send(line(1, "b"))
+    app.wait(10)
+    assert (app.windows(), app.left_out) == ({"all": ["ab"]}, [])
+
+
+@pytest.mark.parametrize("at_once", [1, 3, 7])
+def test_the_changes_passed_over_do_not_depend_on_how_many_come_at_once(at_once):
+    app = App(id=["order"], window=2)
+    versions = ["1a", "2a", "1b", "3a", "1c", "3b", "4a", "5a", "6a"]
+    records = [{"order": order, "items": [item]} for order, item in versions]
+    for start in range(0, len(records), at_once):
+        app.send(*records[start : start + at_once])
+    assert app.passed_over == 1
+
+
+def test_records_that_are_left_out_open_no_stream():
+    app = App(True, id=["order"], stream="store", where=["paid=true"], max_streams=1, window="1d")
+    app.send(*({"order": 1, "store": n, "paid": n == 19, "items": ["a"]} for n in range(20)))
+    app.wait(5)
+    app.wait(5)
+    assert (app.windows(), app.left_out) == ({"19": ["a"]}, [])
+    assert [stream for shard in app.shards for stream in shard.router.pipelines] == ["19"]
+
+
+def test_a_new_view_keeps_its_targets_beside_older_packs():
+    old, new = pack_of([("old/all", "a")]), pack_of([("new/all", "b")], 1)
+    new = replace(new, baskets=replace(new.baskets, targets=np.array([True])))
+    config = config_of(views={"old": {}, "new": {"target": "ok=false"}})
+    shard = Shard(shard_settings(config), 1, 0)
+    list(shard.add([old, new]))
+    miners = [shard.router.pipelines[f"{view}/all"].miner for view in ("old", "new")]
+    assert [miner.has_targets for miner in miners] == [False, True]
+
+
+def test_a_waiting_basket_of_a_failed_stream_gets_its_dead_letter():
+    held = replace(Batch.of([["a"]]), origins=np.array([[0, 7, 1]]))
+    source = str(Source("in", 0, "id"))
+    [letter] = letters_for([LeftOut("all", held, "failed")], [source], config_of(**LINES))
+    assert (letter.offset, json.loads(letter.value)) == (7, {"items": ["a"]})
+
+
 def test_too_many_open_baskets_enter_early_and_lose_nothing(monkeypatch):
     monkeypatch.setattr(assembler, "MAX_OPEN", 2)
     app = App(**LINES)
@@ -139,6 +192,14 @@ def test_the_views_of_one_record_survive_the_cutting_of_packs(monkeypatch):
         (CHANGES, change("t", 1), "truncated"),
         (CHANGES, change("d", 1)[1], "name the primary key with --id"),
         (CHANGES, change("u", 1, line(1, "__debezium_unavailable_value")), "replica identity"),
+        (CHANGES, change("u", 1, line(1, [*b"__debezium_unavailable_value"])), "replica identity"),
+        (
+            {"envelope": "debezium", "items": "lines[*].sku"},
+            change("u", 1, {"lines": "__debezium_unavailable_value"}),
+            "replica identity",
+        ),
+        (CHANGES | {"where": ["paid=true"]}, change("u", 1), "capture.mode"),
+        ({"id": ["order"]}, ((7).to_bytes(8), None), "tombstone, whose key"),
         (LINES, {"sku": "a"}, "'order' for --basket"),
         ({"id": ["order"]}, {"items": ["a"]}, "'order' for --id"),
         ({"id": ["@key"]}, (None, None), "key is missing"),
@@ -170,6 +231,12 @@ def test_a_topic_without_finished_baskets_gets_a_hint(records, longest, advice, 
     Hints(InputSettings()).see([json.dumps(record).encode() for record in records], longest)
     assert len(caplog.messages) == bool(advice)
     assert advice in caplog.text
+
+
+def test_change_events_get_their_hint_under_basket_too(caplog):
+    event = json.dumps(change("c", 1, line(1, "a"))[1]).encode()
+    Hints(InputSettings(basket=["after.order"], id=["after.id"])).see([None, event], 1)
+    assert "--envelope debezium" in caplog.text
 
 
 @pytest.mark.parametrize(

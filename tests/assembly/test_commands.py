@@ -58,9 +58,15 @@ def test_versions_in_a_file_replace_and_withdraw(saved):
     assert "had left the window: 1." in notes
 
 
+def test_versions_that_are_left_out_open_no_stream(saved):
+    path = saved("o.jsonl", [{"order": n, "store": n, "items": ["a"]} for n in range(3)])
+    flags = "--id=order", "--stream=store", "--where=store=2", "--max-streams=1", "--min-count=1"
+    assert_snapshots(run(mine, path, *flags)[0], {"2": ["a"]})
+
+
 def test_change_events_in_a_file_need_the_primary_key(saved):
     events = [change("c", n, line(n // 2, sku))[1] for n, sku in enumerate("abac")]
-    path = saved("e.jsonl", [*events, change("u", 3, line(1, "b"))[1], change("d", 0)[1]])
+    path = saved("e.jsonl", [*events, change("u", 3, line(1, "b"))[1], change("d", 0)[1], None])
     flags = "--envelope=debezium", "--basket=order", "--items=sku", "--min-count=1"
     assert_snapshots(run(mine, path, *flags, "--id=id")[0], {"all": ["b", "ab"]})
     with pytest.raises(DriftsetError, match=r"line 5: .* --id"):

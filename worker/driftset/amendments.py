@@ -1,6 +1,6 @@
 """Puts an assembler's baskets into their windows, and keeps them current there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby, islice
@@ -8,7 +8,8 @@ from itertools import groupby, islice
 import numpy as np
 
 from driftset.arrays import Flags
-from driftset.baskets.assembly.assembler import Assembler, Version, as_batch
+from driftset.baskets.assembly.assembler import Assembler, Version
+from driftset.baskets.assembly.rows import as_batch
 from driftset.baskets.assembly.store import Basket, Fate
 from driftset.batch import MILLISECOND, Batch, State
 from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
@@ -67,7 +68,7 @@ class Amender:
                 run.append(version)
             if new := [version for version in run if version.is_first]:
                 yield from self.follow(pipeline.run(self._with_tickets(new)))
-            self._amend(pipeline, [version for version in run if not version.is_first])
+            self._amend(pipeline, run)
         self._depart(pipeline)
 
     def follow(self, results: Iterable[Result]) -> Iterator[Result]:
@@ -105,18 +106,28 @@ class Amender:
         return replace(batch, times=times, targets=self._targets(versions), origins=origins)
 
     def _amend(self, pipeline: Pipeline, versions: list[Version]) -> None:
-        entering = self.assembler.store.entering
-        self._deferred.update(v.basket for v in versions if -v.basket.serial in entering)
-        entered = [version for version in versions if version.basket.serial > 0]
-        for withdrawn, group in groupby(entered, lambda version: version.items is None):
-            run = list(group)
+        """Apply the later versions, once the first ones among them have been added."""
+        entering, amendments = self.assembler.store.entering, []
+        position = pipeline.position - sum(version.is_first for version in versions)
+        for version in versions:
+            if version.is_first:
+                position += 1
+            elif version.basket.serial > 0:
+                amendments.append((version, position))
+            elif -version.basket.serial in entering:
+                self._deferred.add(version.basket)
+        for withdrawn, group in groupby(amendments, lambda pair: pair[0].items is None):
+            run, positions = zip(*group, strict=True)
             serials = np.array([version.basket.serial for version in run])
             if withdrawn:
                 held = pipeline.withdraw(serials)
             else:
                 batch = Batch.of([version.items or () for version in run])
                 held = pipeline.amend(serials, replace(batch, targets=self._targets(run)))
-            self.assembler.passed_over += int((~held).sum())
+            # A change was in time if only the additions that went ahead of it ended its basket.
+            then = np.array(positions)
+            in_time = (then < pipeline.position) & (then - serials < pipeline.miner.places)
+            self.assembler.passed_over += int((~held & ~in_time).sum())
 
     def _depart(self, pipeline: Pipeline) -> None:
         """Let go of the baskets that have left the window, in the order in which they entered."""
@@ -130,7 +141,7 @@ class Amender:
                 return
             size *= 4
 
-    def _targets(self, versions: list[Version]) -> Flags | None:
+    def _targets(self, versions: Sequence[Version]) -> Flags | None:
         return np.array([version.target for version in versions]) if self._targeted else None
 
     def dump(self) -> State:

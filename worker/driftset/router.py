@@ -9,8 +9,8 @@ import numpy as np
 
 from driftset.amendments import Amender
 from driftset.arrays import Int32s, Int64s
-from driftset.baskets.assembly.keys import Keys
-from driftset.baskets.decoded import by_stream, by_view, is_any_stream, of_view
+from driftset.baskets.assembly.keys import Keys, adding
+from driftset.baskets.decoded import by_stream, by_view, of_view
 from driftset.batch import Batch, State
 from driftset.clocks.ageing import NEVER, Silence
 from driftset.clocks.gate import Pause
@@ -82,13 +82,17 @@ class Router:
         Basket `i` is of `streams[stream_codes[i]]`, and came at `input_times[i]` of an InputClock.
         With `keys`, they are rows that are yet to be assembled, and `clock` says when they came.
         """
+        active = np.flatnonzero(np.bincount(stream_codes[adding(keys, len(baskets))])).tolist()
         if input_times is not None:
             latest = np.full(len(streams), self._input_time)
             np.maximum.at(latest, stream_codes, input_times)
-            for stream, time in zip(streams, latest.tolist(), strict=True):
-                silence = self._silences[stream]  # a reader that starts again knows no time yet
-                silence.input_time = max(silence.input_time, time)
+            for code in active:  # a reader that starts again knows no time yet
+                silence = self._silences[streams[code]]
+                silence.input_time = max(silence.input_time, int(latest[code]))
         if keys:
+            for code in active:
+                if streams[code] not in self.failed:
+                    self._pipeline(streams[code])
             yield from self._assemble(baskets, streams, stream_codes, keys, clock)
             return
         for stream, batch in by_stream(baskets, streams, stream_codes):
@@ -101,9 +105,6 @@ class Router:
     def _assemble(
         self, rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Keys, clock: int
     ) -> Iterator[Result]:
-        for stream in streams:
-            if stream not in self.failed and not is_any_stream(stream):
-                self._pipeline(stream)
         for view, own in by_view(self._amenders, streams, stream_codes):
             amender = self._amenders[view]
             amender.timed = rows.times is not None

@@ -23,7 +23,7 @@ from driftset.baskets.conditions import meet_all, meet_any
 from driftset.baskets.decoded import ANY_STREAM, DEFAULT_STREAM, Decoded, is_any_stream
 from driftset.baskets.items import ItemReader, side_by_side
 from driftset.baskets.limits import MAX_STREAM_CHARS, limit_baskets
-from driftset.baskets.records.envelope import UNAVAILABLE
+from driftset.baskets.records.envelope import reject_unavailable, with_dates
 from driftset.batch import MILLISECOND, Batch, distinct_values
 from driftset.settings.input import InputSettings
 from driftset.settings.views import View
@@ -58,9 +58,7 @@ class BasketBuilder:
         if not settings.basket:
             self.adviser.see_baskets(baskets)
         if settings.is_debezium:
-            reason = "the update lacks a large value: set the table's replica identity to FULL"
-            faults = {n: reason for n, name in enumerate(baskets.names) if UNAVAILABLE in name}
-            reject_holders(baskets, faults, rows.rejected)
+            reject_unavailable(baskets, rows.rejected)
         streams = rows.once(("streams", settings.stream), self.streams) if settings.stream else None
         times = None
         if settings.time:
@@ -128,7 +126,8 @@ class BasketBuilder:
             labels(rows, path, "--time", required=required) for path in self.settings.time_paths
         ]
         if len(parts) == 1:
-            return parts[0]
+            may_be_days = self.settings.is_debezium and self.settings.time_format == "auto"
+            return with_dates(parts[0]) if may_be_days else parts[0]
         texts = [" ".join(row).strip() for row in side_by_side(parts)]
         return one_each(*distinct_values(texts))
 

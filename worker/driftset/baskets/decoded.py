@@ -48,7 +48,7 @@ class Decoded:
         keys = [part.keys for part in parts if part.keys is not None]
         rejected = dict(reversed([reason for part in parts for reason in part.rejected]))
         return cls(
-            Batch.join(_with_targets([part.baskets for part in parts])),
+            join_baskets([part.baskets for part in parts]),
             list(labels.names),
             labels.codes,
             rows,
@@ -137,6 +137,16 @@ def join_views(views: Mapping[str, Decoded]) -> Decoded:
     return Decoded.join(parts)
 
 
+def join_baskets(batches: Sequence[Batch]) -> Batch:
+    """Those of views without a target get a column of targets too, if others have one."""
+    if any(batch.targets is not None for batch in batches):
+        batches = [
+            replace(b, targets=np.zeros(len(b), np.bool_)) if b.targets is None else b
+            for b in batches
+        ]
+    return Batch.join(batches)
+
+
 def by_view(
     views: Collection[str], streams: Sequence[str], stream_codes: Int32s
 ) -> Iterator[tuple[str, Int64s]]:
@@ -154,13 +164,3 @@ def of_view(view: View, baskets: Batch) -> Batch:
 
 def is_any_stream(stream: str) -> bool:
     return stream.rpartition("/")[2] == ANY_STREAM
-
-
-def _with_targets(batches: list[Batch]) -> list[Batch]:
-    """If some have targets, the others get a column in which none is."""
-    if all(batch.targets is None for batch in batches):
-        return batches
-    return [
-        replace(batch, targets=np.zeros(len(batch), np.bool_)) if batch.targets is None else batch
-        for batch in batches
-    ]

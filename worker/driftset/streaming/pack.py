@@ -8,6 +8,7 @@ import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s
 from driftset.baskets.assembly.keys import Keys
+from driftset.baskets.decoded import join_baskets
 from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER
 from driftset.streaming import codec
@@ -63,7 +64,8 @@ class Pack:
             if any(part is None for part in parts):
                 joined[name] = None
             else:
-                joined[name] = (Batch.join if isinstance(column, Batch) else np.concatenate)(parts)
+                join = join_baskets if isinstance(column, Batch) else np.concatenate
+                joined[name] = join(parts)
         for names, codes in (("streams", "stream_codes"), ("sources", "source_codes")):
             index: dict[str, int] = {}
             recoded = []

@@ -2,21 +2,18 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import chain, islice, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-import numpy as np
-
-from driftset.arrays import Int32s, Int64s
-from driftset.baskets.assembly.grouping import merge_rows, number_baskets, number_sessions
+from driftset.arrays import Int32s
 from driftset.baskets.assembly.keys import NO_KEY, Keys, names_of
 from driftset.baskets.assembly.order import EntryOrder
+from driftset.baskets.assembly.rows import Row, merged_rows, rows_of
 from driftset.baskets.assembly.store import Basket, BasketStore, Fate
-from driftset.baskets.decoded import is_any_stream
 from driftset.baskets.limits import MAX_BASKET_BYTES, why_too_large
 from driftset.batch import MAX_BASKET_ITEMS, MILLISECOND, Batch, State
 from driftset.results.itemsets import Items
@@ -32,8 +29,6 @@ TOO_LARGE = (
     f"the basket is past a limit: {MAX_BASKET_ITEMS:,} items, {MAX_BASKET_BYTES:,} bytes of them, "
     f"or {MAX_ROWS:,} rows with ids"
 )
-SOURCES = 2**20
-"""An origin is the offset of a record times this, plus the index of its partition."""
 
 
 class Version(NamedTuple):
@@ -43,18 +38,6 @@ class Version(NamedTuple):
     items: Items | None
     target: bool
     is_first: bool = False
-
-
-class Row(NamedTuple):
-    """A record, or several that belong to one basket."""
-
-    stream: str
-    key: str
-    items: Items
-    target: bool
-    start: int
-    end: int
-    origin: int
 
 
 class Assembler:
@@ -88,10 +71,10 @@ class Assembler:
         rows = replace(rows, names=self.store.shared(rows.names))
         streams = self.store.shared(streams)
         if keys.ids is None:
-            for row in self._merged(rows, streams, stream_codes, labels):
+            for row in merged_rows(rows, streams, stream_codes, labels, self._gap):
                 self._add_items(row)
         else:
-            each = _rows(rows, streams, stream_codes, labels, rows.times)
+            each = rows_of(rows, streams, stream_codes, labels, rows.times)
             for row, id_, removed in zip(
                 each, names_of(keys.ids), keys.removed.tolist(), strict=True
             ):
@@ -111,18 +94,6 @@ class Assembler:
         due += takewhile(lambda basket: basket.seen <= latest, waiting)
         for basket in self._order.of(due, self.store.open):
             self._enter(basket)
-
-    def _merged(
-        self, rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Batch
-    ) -> Iterator[Row]:
-        """One row for each basket, since a row costs far more here than in an array."""
-        owners, firsts = number_baskets([keys.codes, stream_codes])
-        ends = None
-        if self._gap and rows.times is not None:
-            owners, firsts = number_sessions(owners, rows.times, self._gap)
-            np.maximum.at(ends := rows.times[firsts], owners, rows.times)
-        baskets = merge_rows(rows, owners, firsts)
-        return _rows(baskets, streams, stream_codes[firsts], keys.take(firsts.astype(int)), ends)
 
     def _add_items(self, row: Row) -> None:
         if basket := self._basket_of(row):
@@ -159,8 +130,7 @@ class Assembler:
             self.passed_over += 1
 
     def _remove(self, stream: str, id_: str) -> None:
-        store = self.store
-        for ids in store.by_id.values() if is_any_stream(stream) else [store.ids_of(stream)]:
+        for ids in self.store.ids_within(stream):
             if (basket := ids.get(id_)) is None:
                 continue
             if basket.rows is None:
@@ -223,8 +193,8 @@ class Assembler:
     def _touch(self, basket: Basket) -> None:
         self.changed[basket] = None
         if not basket.serial and basket.seen != self._clock:
-            # A pack of a backlog may span days, which shows nothing about a basket's pauses.
-            basket.opened += max(0, self._clock - basket.seen - self._wait)
+            if self._clock - basket.seen >= self._wait:  # a backlog's pack may hold a long pause
+                basket.opened = self._clock
             basket.seen = self._clock
             self.store.open[basket] = self.store.open.pop(basket)
 
@@ -272,31 +242,3 @@ class Assembler:
     def load(self, state: State) -> None:
         self.store.load(state)
         self._clock = state["clock"]
-
-
-def as_batch(baskets: Sequence[Row | Basket], items: Sequence[Items] | None = None) -> Batch:
-    """With their own items, or with those of an earlier moment."""
-    offsets, sources = np.divmod(np.array([basket.origin for basket in baskets], np.int64), SOURCES)
-    return replace(
-        Batch.of([basket.items for basket in baskets] if items is None else items),
-        times=np.array([basket.start for basket in baskets], np.int64),
-        targets=np.array([basket.target for basket in baskets], np.bool_),
-        origins=np.column_stack([sources, offsets]),
-    )
-
-
-def _rows(
-    rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Batch, ends: Int64s | None
-) -> Iterator[Row]:
-    zeros = [0] * len(rows)
-    starts = zeros if rows.times is None else rows.times.tolist()
-    return map(
-        Row,
-        map(streams.__getitem__, stream_codes.tolist()),
-        names_of(keys),
-        rows,
-        [False] * len(rows) if rows.targets is None else rows.targets.tolist(),
-        starts,
-        starts if ends is None else ends.tolist(),
-        zeros if rows.origins is None else (rows.origins @ [1, SOURCES]).tolist(),
-    )

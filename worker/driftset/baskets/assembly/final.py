@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from driftset.baskets.assembly.assembler import TOO_LARGE, Assembler, as_batch
+from driftset.baskets.assembly.assembler import TOO_LARGE, Assembler
+from driftset.baskets.assembly.rows import as_batch
 from driftset.baskets.decoded import Decoded, by_view
 from driftset.batch import distinct_values
 from driftset.errors import InputError

@@ -38,6 +38,11 @@ class Keys:
         return type(self)(baskets, ids, self.removed[rows])
 
 
+def adding(keys: Keys | None, size: int) -> Flags:
+    """The rows that are no removals. Only these open a stream, or keep it alive."""
+    return ~keys.removed if keys else np.ones(size, np.bool_)
+
+
 def names_of(labels: Batch) -> list[str]:
     """Each row's one name."""
     return list(map(labels.names.__getitem__, labels.codes.tolist()))

@@ -8,6 +8,7 @@ from itertools import chain, islice
 import cramjam
 from msgspec import Struct, msgpack
 
+from driftset.baskets.decoded import is_any_stream
 from driftset.batch import State
 from driftset.results.itemsets import Items
 
@@ -41,7 +42,7 @@ class Basket(Struct, gc=False, eq=False, array_like=True):
     """The earliest and the latest time of its rows."""
     opened: int
     seen: int
-    """The clock at its first record and at its last. Any pause moves `opened` on."""
+    """The clock at its first record since a pause, and at its last."""
     items: Items = ()
     target: bool = False
     rows: dict[str, tuple[Items, bool]] | None = None
@@ -91,6 +92,12 @@ class BasketStore:
 
     def ids_of(self, stream: str) -> dict[str, Basket]:
         return self.by_id["" if self._across_streams else stream]
+
+    def ids_within(self, stream: str) -> Iterable[dict[str, Basket]]:
+        """Where to look for a removed row, whose stream may be unknown or not exist."""
+        if self._across_streams or is_any_stream(stream):
+            return self.by_id.values()
+        return [self.by_id.get(stream, {})]
 
     def depart(self, basket: Basket) -> None:
         """Keep only what is needed to know it again."""

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePath
 
+import numpy as np
+
 from driftset.arrays import Int64s
 from driftset.baskets.assembly.final import final_baskets
 from driftset.baskets.builder import BasketBuilder, builders_for
@@ -131,6 +133,8 @@ class _FileBuilder(BasketBuilder):
 
 
 def _admit_streams(decoded: Decoded, lines: LineNumbers, known: set[str], max_streams: int) -> None:
+    if decoded.keys:
+        decoded = decoded.take(np.flatnonzero(~decoded.keys.removed))
     if len(known) + len(set(decoded.streams) - known) <= max_streams:
         known.update(decoded.streams)
         return

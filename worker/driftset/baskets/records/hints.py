@@ -22,15 +22,15 @@ class Hints:
 
     def __init__(self, settings: InputSettings) -> None:
         self._settings = settings
-        self._left = 0 if settings.assembles or settings.each else _SAMPLE
+        self._left = 0 if settings.is_debezium or settings.each else _SAMPLE
         self._ids: defaultdict[str, set[str | int]] = defaultdict(set)
         self._saw_tombstone = False
 
-    def see(self, values: Sequence[bytes], longest_basket: int) -> None:
+    def see(self, values: Sequence[bytes | None], longest_basket: int) -> None:
         for value in values[: self._left]:
             self._left -= 1
             try:
-                hint = self._hint(msgspec.json.decode(value), longest_basket)
+                hint = self._hint(msgspec.json.decode(value or b""), longest_basket)
             except (ValueError, RecursionError):
                 continue
             if hint:
@@ -49,7 +49,7 @@ class Hints:
                 "The records are Debezium's change events: give --envelope debezium, "
                 "or each update counts as a new basket and no delete takes one back"
             )
-        if self._settings.fields or not isinstance(record, dict):
+        if self._settings.fields or self._settings.assembles or not isinstance(record, dict):
             return None
         for field in filter(_ID_FIELD.fullmatch, record):
             if not isinstance(value := record[field], str | int):

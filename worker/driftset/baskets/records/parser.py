@@ -13,10 +13,12 @@ import numpy as np
 
 from driftset.arrays import Int64s
 from driftset.baskets.assembly.keys import NO_KEY
-from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, listed, recovering
+from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, recovering
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
-from driftset.baskets.records.envelope import enveloped, is_change_event, key_value, row_id, unwrap
+from driftset.baskets.records.describing import describe
+from driftset.baskets.records.envelope import TOMBSTONE, enveloped, unwrap
 from driftset.baskets.records.fields import opened, record_type, select_field
+from driftset.baskets.records.keys import KeyReader
 from driftset.baskets.records.paths import Path
 from driftset.baskets.records.regular import RegularRecords
 from driftset.baskets.registry.client import Registry, is_framed
@@ -24,6 +26,8 @@ from driftset.errors import InputError
 from driftset.settings.input import DEFAULT_ITEMS, KAFKA_KEY, InputSettings
 
 _MOST_DESCRIBED = 10
+_NO_ID = "the record is a tombstone, whose key must be the id or hold it"
+_KEYLESS = InputError("an update or a delete has no key: name the primary key with --id")
 
 
 class RecordParser:
@@ -43,6 +47,7 @@ class RecordParser:
             routes = enveloped(routes)
         self._parse_json = msgspec.json.Decoder(record_type(routes)).decode
         self._registry = Registry(settings, routes) if settings.schema_registry else None
+        self._keys = KeyReader(self._registry)
         self._items = None if settings.fields and not settings.items else settings.item_paths[0]
         self._regular = None
         nested = self._each or settings.is_debezium
@@ -56,24 +61,20 @@ class RecordParser:
         self, values: Sequence[bytes | None], keys: Sequence[bytes | None] | None = None
     ) -> Rows:
         """A row for each record or, with --each, for each of its events."""
-        keys = keys or [None] * len(values)
-        if not self._settings.has_ids or None not in values:
+        settings, keys = self._settings, keys or [None] * len(values)
+        if not settings.has_ids or None not in values:
             return self._parse(cast(Sequence[bytes], values), keys)
-        pairs = zip(values, keys, strict=True)
-        rows = self._parse([self._deletion(k) if v is None else v for v, k in pairs], keys)
-        if self._settings.is_debezium:
-            return rows
+        if settings.is_debezium:
+            return self._parse([TOMBSTONE if value is None else value for value in values], keys)
+        stand_ins = [
+            msgspec.json.encode(self._keys.row(key, settings.id)) if value is None else value
+            for value, key in zip(values, keys, strict=True)
+        ]
+        rows = self._parse(stand_ins, keys)
         deleted = np.array([value is None for value in values])
-        return replace(rows, deleted=deleted if rows.records is None else deleted[rows.records])
-
-    def _deletion(self, key: bytes | None) -> bytes:
-        """A record that stands for a tombstone: its key is the id, or holds it."""
-        value = key_value(self._key_name(key))
-        if not isinstance(value, dict):
-            is_usable = not isinstance(value, InputError) and len(self._settings.id) == 1
-            value = {self._settings.id[0]: value} if is_usable else {}
-        return msgspec.json.encode(
-            {"op": "d", "before": value} if self._settings.is_debezium else value
+        deleted = deleted if rows.records is None else deleted[rows.records]
+        return replace(
+            rows, deleted=deleted, describe=lambda n: _NO_ID if deleted[n] else rows.describe(n)
         )
 
     def _parse(self, values: Sequence[bytes], keys: Sequence[bytes | None]) -> Rows:
@@ -102,7 +103,7 @@ class RecordParser:
         origins = np.arange(len(records)).repeat(list(map(len, events)))
         flat = list(chain.from_iterable(events))
         for row in [row for row, event in enumerate(flat) if event is ABSENT]:
-            found = _describe(parse_whole(record := int(origins[row])))
+            found = describe(parse_whole(record := int(origins[row])))
             rejected.setdefault(record, f"no events at {self._settings.each!r}; {found}")
         whole_events = lru_cache(1)(lambda record: _events(each, [parse_whole(record)])[0])
 
@@ -119,23 +120,22 @@ class RecordParser:
         whole: Callable[[int], Any],
         rejected: Rejected,
     ) -> Rows:
-        changes = unwrap(events, rejected)
+        changes, id_paths = unwrap(events, rejected), self._settings.id
+        for row in changes.rowless if id_paths else ():
+            # A file's tombstone has no key, and only repeats the delete before it.
+            is_idle = not keys[row] and changes.keyless_ok[row]
+            changes.rows[row] = (
+                dict.fromkeys(id_paths, NO_KEY) if is_idle else self._keys.row(keys[row], id_paths)
+            )
         rows = self._rows(changes.rows, keys, lambda n: unwrap([whole(n)], {}).rows[0], rejected)
-        keyless = InputError("an update or a delete has no key: name the primary key with --id")
-
-        @cache
-        def ids() -> Column:
-            """A table without a primary key has no keys, and only inserts."""
-            return [
-                row_id(self._key_name(key)) if key else NO_KEY if inserted else keyless
-                for key, inserted in zip(keys, changes.inserted, strict=True)
-            ]
-
-        return replace(
-            rows,
-            column=lambda path: ids() if path == KAFKA_KEY else rows.column(path),
-            deleted=np.array(changes.deleted, np.bool_),
-        )
+        rows = replace(rows, deleted=np.array(changes.deleted, np.bool_))
+        if id_paths:
+            return rows
+        ids = [
+            self._keys.id(key) if key else NO_KEY if is_ok else _KEYLESS
+            for key, is_ok in zip(keys, changes.keyless_ok, strict=True)
+        ]
+        return replace(rows, column=lambda path: ids if path == KAFKA_KEY else rows.column(path))
 
     def _rows(
         self,
@@ -148,7 +148,8 @@ class RecordParser:
         @cache
         def column(path: str) -> Column:
             if path == KAFKA_KEY:
-                return list(map(cache(self._key_name), keys))
+                read = self._keys.id if path in self._settings.id else self._keys.name
+                return list(map(cache(read), keys))
             if path == DEFAULT_ITEMS:
                 return _default_items(parsed, (list, str) if self._settings.split else (list,))
             found = self._paths[path].select(parsed)
@@ -158,16 +159,16 @@ class RecordParser:
 
         described = Counter[int]()
 
-        def describe(row: int) -> str:
+        def describe_row(row: int) -> str:
             if origins is not None:  # a record's letter has one reason, however many events are bad
                 described[origin := int(origins[row])] += 1
                 if described[origin] > _MOST_DESCRIBED:
                     return "other events are bad too"
             record = opened(whole(row))
             failures = (path.failure(record) for path in self._paths.values())
-            return "; ".join([*filter(None, failures), _describe(record)])
+            return "; ".join([*filter(None, failures), describe(record)])
 
-        return Rows(len(parsed), column, describe, rejected, origins)
+        return Rows(len(parsed), column, describe_row, rejected, origins)
 
     def _parse_wanted(self, value: bytes) -> Any:
         if self._registry and is_framed(value):
@@ -189,17 +190,6 @@ class RecordParser:
             raise InputError(f"not JSON: {error.msg.lower()}, near {near!r}") from None
         except ValueError as error:
             raise InputError(f"not JSON: {error!s:.100}") from None
-
-    def _key_name(self, key: bytes | None) -> Any:
-        if not key:
-            return InputError(f"the record's key is missing, and {KAFKA_KEY} needs it")
-        try:
-            if self._registry and is_framed(key):
-                name = self._registry.deserialize(key)
-                return next(iter(name.values())) if type(name) is dict and len(name) == 1 else name
-            return key.decode()
-        except ValueError:
-            return InputError(f"the record's key is not text, and {KAFKA_KEY} needs it")
 
 
 def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[bytes]:
@@ -231,27 +221,3 @@ def _default_items(records: Column, kinds: tuple[type, ...]) -> Column:
         items if type(items) in kinds else record if type(record) is list else ABSENT
         for items, record in zip(map(opened, found), map(opened, records), strict=True)
     ]
-
-
-def _as_json(value: Any) -> str:
-    return json.dumps(value, default=str)[:40]
-
-
-def _describe(record: Any) -> str:
-    if not isinstance(record, dict):
-        kind = "an array" if isinstance(record, list) else f"the single value {_as_json(record)}"
-        return f"the record is {kind}"
-    if is_change_event(record):
-        return "the record is a change event: give --envelope debezium, and name the row's fields"
-    names = []
-    for name, value in zip(record, map(opened, record.values()), strict=True):
-        if isinstance(value, list) and value and isinstance(value[0], dict):
-            names += [f"{name}[*].{inner}" for inner in value[0]]
-        elif isinstance(value, dict) and value:
-            names += [f"{name}.{inner}" for inner in value]
-        else:
-            names.append(name)
-    found = f"the fields found are {listed(names, most=20)}"
-    if not isinstance(items := record.get("items", []), list | dict):
-        return f"{found}, and 'items' is {_as_json(items)}{' (see --split)' * (type(items) is str)}"
-    return found

@@ -9,7 +9,8 @@ import numpy as np
 
 from driftset import pipeline
 from driftset.arrays import Int64s
-from driftset.baskets.decoded import by_stream, is_any_stream
+from driftset.baskets.assembly.keys import adding
+from driftset.baskets.decoded import by_stream
 from driftset.batch import MILLISECOND, State
 from driftset.clocks.ageing import NEVER
 from driftset.router import Router
@@ -96,16 +97,15 @@ class Shard:
         """Split off the streams past the limit. Those that came first get the places."""
         known = np.array(list(map(self.router.serves, pack.streams)), np.bool_)
         pack = pack.take(np.flatnonzero(known[pack.stream_codes]))
-        codes, first_rows = np.unique(pack.stream_codes, return_index=True)
+        adds = adding(pack.keys, len(pack))
+        codes, first_rows = np.unique(pack.stream_codes[adds], return_index=True)
         admitted = np.zeros(len(pack.streams), np.bool_)
         for code in codes[first_rows.argsort()].tolist():
             stream = pack.streams[code]
-            if pack.keys and is_any_stream(stream):
-                admitted[code] = True
-            elif stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
+            if stream in self._last_seen or len(self._last_seen) < self.settings["max_streams"]:
                 self._last_seen[stream] = self.time
                 admitted[code] = True
-        if (rows := admitted[pack.stream_codes]).all():
+        if (rows := admitted[pack.stream_codes] | ~adds).all():
             return pack, None
         return pack.take(np.flatnonzero(rows)), pack.take(np.flatnonzero(~rows))
 
