@@ -1,12 +1,14 @@
 """The limits of assembly, its bad input, and its advice."""
 
 import json
+import random
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from driftset.baskets.assembly import assembler, store
+from driftset.baskets.assembly.basket import Basket, OpenBaskets
 from driftset.baskets.records.hints import Hints
 from driftset.batch import Batch
 from driftset.errors import SettingsError
@@ -132,6 +134,21 @@ def test_a_waiting_basket_of_a_failed_stream_gets_its_dead_letter():
     assert (letter.offset, json.loads(letter.value)) == (7, {"items": ["a"]})
 
 
+def test_open_baskets_keep_their_order_in_bounded_memory():
+    draw, queue, oracle = random.Random(0), OpenBaskets(), {}
+    for clock in range(1, 3_000):
+        if (basket := oracle.pop(key := draw.randrange(30), None)) is None:
+            queue.add(oracle.setdefault(key, Basket("all", "", 0, 0, 0, clock, clock)))
+        elif draw.random() < 0.8:
+            queue.see(oracle.setdefault(key, basket), clock)
+        else:
+            queue.discard(basket)
+            basket.serial = clock
+        if clock % 500 == 0:
+            assert len(queue._baskets) < 150
+            assert (len(queue), list(queue)) == (len(oracle), list(oracle.values()))
+
+
 def test_too_many_open_baskets_enter_early_and_lose_nothing(monkeypatch):
     monkeypatch.setattr(assembler, "MAX_OPEN", 2)
     app = App(**LINES)
@@ -200,6 +217,7 @@ def test_the_views_of_one_record_survive_the_cutting_of_packs(monkeypatch):
         ),
         (CHANGES | {"where": ["paid=true"]}, change("u", 1), "capture.mode"),
         ({"id": ["order"]}, ((7).to_bytes(8), None), "tombstone, whose key"),
+        ({"id": ["order"], "each": "events"}, ("7", None), "a tombstone names no event"),
         (LINES, {"sku": "a"}, "'order' for --basket"),
         ({"id": ["order"]}, {"items": ["a"]}, "'order' for --id"),
         ({"id": ["@key"]}, (None, None), "key is missing"),

@@ -9,8 +9,8 @@ import numpy as np
 
 from driftset.arrays import Flags
 from driftset.baskets.assembly.assembler import Assembler, Version
+from driftset.baskets.assembly.basket import Basket, Fate
 from driftset.baskets.assembly.rows import as_batch
-from driftset.baskets.assembly.store import Basket, Fate
 from driftset.batch import MILLISECOND, Batch, State
 from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
 from driftset.settings.views import View

@@ -10,10 +10,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from driftset.arrays import Int32s
+from driftset.baskets.assembly.basket import Basket, Fate
 from driftset.baskets.assembly.keys import NO_KEY, Keys, names_of
 from driftset.baskets.assembly.order import EntryOrder
 from driftset.baskets.assembly.rows import Row, merged_rows, rows_of
-from driftset.baskets.assembly.store import Basket, BasketStore, Fate
+from driftset.baskets.assembly.store import BasketStore
 from driftset.baskets.limits import MAX_BASKET_BYTES, why_too_large
 from driftset.batch import MAX_BASKET_ITEMS, MILLISECOND, Batch, State
 from driftset.results.itemsets import Items
@@ -187,7 +188,7 @@ class Assembler:
     def _open(self, row: Row) -> Basket:
         clock = self._clock
         basket = Basket(row.stream, row.key, row.origin, row.start, row.end, clock, clock)
-        self.store.open[basket] = None
+        self.store.open.add(basket)
         return basket
 
     def _touch(self, basket: Basket) -> None:
@@ -195,13 +196,12 @@ class Assembler:
         if not basket.serial and basket.seen != self._clock:
             if self._clock - basket.seen >= self._wait:  # a backlog's pack may hold a long pause
                 basket.opened = self._clock
-            basket.seen = self._clock
-            self.store.open[basket] = self.store.open.pop(basket)
+            self.store.open.see(basket, self._clock)
 
     def _enter(self, basket: Basket) -> None:
         if self.changed:  # a snapshot at this basket must show what came before it
             self.note_changes()
-        del self.store.open[basket]
+        self.store.open.discard(basket)
         self.store.tickets += 1
         basket.serial = -self.store.tickets
         self.store.entering[self.store.tickets] = basket

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s
+from driftset.baskets.assembly.basket import Basket
 from driftset.baskets.assembly.grouping import merge_rows, number_baskets, number_sessions
 from driftset.baskets.assembly.keys import names_of
-from driftset.baskets.assembly.store import Basket
 from driftset.batch import Batch
 from driftset.results.itemsets import Items
 
@@ -44,7 +44,8 @@ def rows_of(
     rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Batch, ends: Int64s | None
 ) -> Iterator[Row]:
     zeros = [0] * len(rows)
-    starts = zeros if rows.times is None else rows.times.tolist()
+    shared: dict[int, int] = {}
+    starts = zeros if rows.times is None else _as_objects(rows.times, shared)
     return map(
         Row,
         map(streams.__getitem__, stream_codes.tolist()),
@@ -52,9 +53,15 @@ def rows_of(
         rows,
         [False] * len(rows) if rows.targets is None else rows.targets.tolist(),
         starts,
-        starts if ends is None else ends.tolist(),
+        starts if ends is None else _as_objects(ends, shared),
         zeros if rows.origins is None else (rows.origins @ [1, SOURCES]).tolist(),
     )
+
+
+def _as_objects(times: Int64s, shared: dict[int, int]) -> list[int]:
+    """Equal times become one object, as a million open baskets may hold them."""
+    values = times.tolist()
+    return list(map(shared.setdefault, values, values))
 
 
 def merged_rows(

@@ -2,54 +2,20 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from enum import IntEnum
 from itertools import chain, islice
 
 import cramjam
-from msgspec import Struct, msgpack
+from msgspec import msgpack
 
+from driftset.baskets.assembly.basket import Basket, Fate, OpenBaskets
 from driftset.baskets.decoded import is_any_stream
 from driftset.batch import State
-from driftset.results.itemsets import Items
 
 REMEMBERED = 100_000
 """So many baskets that have left are still known, so that a change to one starts no new basket."""
 
 _SHARED_NAMES = 200_000
 _DUMPED_AT_ONCE = 20_000
-
-
-class Fate(IntEnum):
-    """Stored as numbers."""
-
-    LIVE = 0
-    LEFT = 1
-    FORGOTTEN = 2
-    """No later record can find it. If it is in a window, it is withdrawn there."""
-    TOO_LARGE = 3
-    ENDLESS = 4
-
-
-class Basket(Struct, gc=False, eq=False, array_like=True):
-    """Stored as an array of these fields, so a new one goes last and has a default."""
-
-    stream: str
-    key: str
-    origin: int
-    """The place of its first record, for a dead letter."""
-    start: int
-    end: int
-    """The earliest and the latest time of its rows."""
-    opened: int
-    seen: int
-    """The clock at its first record since a pause, and at its last."""
-    items: Items = ()
-    target: bool = False
-    rows: dict[str, tuple[Items, bool]] | None = None
-    """Where rows have ids: the items of each, and whether it is a target."""
-    serial: int = 0
-    """0 while it is open, minus its ticket while it waits to enter, and then its position."""
-    fate: Fate = Fate.LIVE
 
 
 class BasketStore:
@@ -61,8 +27,7 @@ class BasketStore:
 
     def __init__(self, *, whole: bool, across_streams: bool) -> None:
         self._whole, self._across_streams = whole, across_streams
-        self.open: dict[Basket, None] = {}
-        """The one that has been quiet longest comes first."""
+        self.open = OpenBaskets()
         self.entering: dict[int, Basket] = {}
         """By ticket. A time window may hold a basket back until others confirm its time."""
         self.entered: defaultdict[str, deque[Basket]] = defaultdict(deque)
@@ -121,7 +86,7 @@ class BasketStore:
     def empty(self, basket: Basket, fate: Fate) -> None:
         for row in basket.rows or ():
             del self.ids_of(basket.stream)[row]
-        self.open.pop(basket, None)
+        self.open.discard(basket)
         basket.items, basket.rows, basket.fate = (), None, fate
 
     def forget_streams(self, streams: set[str]) -> None:
@@ -146,7 +111,7 @@ class BasketStore:
 
     def load(self, state: State) -> None:
         self.tickets = state["tickets"]
-        self.open = dict.fromkeys(self._unpacked(state["open"]))
+        self.open = OpenBaskets(self._unpacked(state["open"]))
         self.entering = {-basket.serial: basket for basket in self._unpacked(state["entering"])}
         for basket in self._unpacked(state["entered"]):
             self.entered[basket.stream].append(basket)
@@ -158,13 +123,13 @@ class BasketStore:
 
     def _unpacked(self, parts: list[bytes]) -> Iterator[Basket]:
         for part in parts:
-            clocks: dict[int, int] = {}
+            shared = dict[int, int]().setdefault
             for basket in msgpack.decode(cramjam.zstd.decompress(part), type=list[Basket]):
                 # Equal values become one object again, or a restart would need far more memory.
                 basket.stream, *items = self.shared([basket.stream, *basket.items])
                 basket.items = tuple(items)
-                basket.opened = clocks.setdefault(basket.opened, basket.opened)
-                basket.seen = clocks.setdefault(basket.seen, basket.seen)
+                times = basket.start, basket.end, basket.opened, basket.seen
+                basket.start, basket.end, basket.opened, basket.seen = map(shared, times, times)
                 if basket.fate is not Fate.FORGOTTEN:
                     self._index(basket)
                 yield basket

@@ -27,6 +27,7 @@ from driftset.settings.input import DEFAULT_ITEMS, KAFKA_KEY, InputSettings
 
 _MOST_DESCRIBED = 10
 _NO_ID = "the record is a tombstone, whose key must be the id or hold it"
+_NO_EVENTS = "a tombstone names no event of --each: withdraw one with a version that fails --where"
 _KEYLESS = InputError("an update or a delete has no key: name the primary key with --id")
 
 
@@ -72,7 +73,9 @@ class RecordParser:
         ]
         rows = self._parse(stand_ins, keys)
         deleted = np.array([value is None for value in values])
-        deleted = deleted if rows.records is None else deleted[rows.records]
+        if rows.records is not None:
+            deleted = deleted[rows.records]
+            rows.rejected.update(dict.fromkeys(np.flatnonzero(deleted).tolist(), _NO_EVENTS))
         return replace(
             rows, deleted=deleted, describe=lambda n: _NO_ID if deleted[n] else rows.describe(n)
         )
