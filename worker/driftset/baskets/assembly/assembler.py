@@ -49,7 +49,7 @@ class Assembler:
         self._order, self._until_end = EntryOrder(span), until_end
         self._whole = not settings.basket
         self._wait = settings.basket_wait // MILLISECOND
-        self._gap = settings.session_gap and settings.session_gap // MILLISECOND
+        self._gap = settings.session_gap // MILLISECOND if settings.session_gap else None
         self.store = BasketStore(whole=self._whole, across_streams=settings.ids_span_streams)
         self.versions: defaultdict[str, list[Version]] = defaultdict(list)
         """By stream, what its window has yet to take."""
