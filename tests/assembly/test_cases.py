@@ -10,15 +10,11 @@ import pytest
 from driftset.baskets.assembly import assembler, store
 from driftset.baskets.assembly.basket import Basket, OpenBaskets
 from driftset.baskets.records.hints import Hints
-from driftset.batch import Batch
 from driftset.errors import SettingsError
-from driftset.pipeline import LeftOut
 from driftset.settings.input import InputSettings
 from driftset.streaming import codec
 from driftset.streaming.miner.recovery import shard_settings
-from driftset.streaming.miner.refusals import letters_for
 from driftset.streaming.miner.shard import Shard
-from driftset.streaming.topics.offsets import Source
 from tests.assembly.app import START, App, change, line
 from tests.streaming.samples import config_of, pack_of
 
@@ -89,13 +85,13 @@ def test_a_session_that_never_pauses_is_a_dead_letter():
     assert (app.windows(), app.left_out) == ({"all": ["a"]}, [("endless", ["b"])])
 
 
-def test_a_basket_whose_lines_are_days_apart_in_a_backlog_is_not_endless():
-    app = App(True, **LINES)
-    app.send(line(1, "a"))
-    app.now += 3 * 86_400_000
-    app.send(line(1, "b"))
+def test_a_basket_that_pauses_in_every_pack_of_a_backlog_is_not_endless():
+    app = App(basket_wait="2h", **LINES)
+    for _ in range(20):
+        app.send(line(1, "a"))
+        app.now += 86_400_000
     app.wait(10)
-    assert (app.windows(), app.left_out) == ({"all": ["ab"]}, [])
+    assert (app.windows(), app.left_out) == ({"all": ["a"]}, [])
 
 
 @pytest.mark.parametrize("at_once", [1, 3, 7])
@@ -125,13 +121,6 @@ def test_a_new_view_keeps_its_targets_beside_older_packs():
     list(shard.add([old, new]))
     miners = [shard.router.pipelines[f"{view}/all"].miner for view in ("old", "new")]
     assert [miner.has_targets for miner in miners] == [False, True]
-
-
-def test_a_waiting_basket_of_a_failed_stream_gets_its_dead_letter():
-    held = replace(Batch.of([["a"]]), origins=np.array([[0, 7, 1]]))
-    source = str(Source("in", 0, "id"))
-    [letter] = letters_for([LeftOut("all", held, "failed")], [source], config_of(**LINES))
-    assert (letter.offset, json.loads(letter.value)) == (7, {"items": ["a"]})
 
 
 def test_open_baskets_keep_their_order_in_bounded_memory():

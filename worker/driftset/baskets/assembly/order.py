@@ -6,7 +6,7 @@ from math import inf
 from operator import attrgetter
 
 from driftset.arrays import Int64s
-from driftset.baskets.assembly.store import Basket
+from driftset.baskets.assembly.basket import Basket
 from driftset.clocks.votes import sort_keys
 
 
