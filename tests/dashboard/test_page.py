@@ -1,115 +1,264 @@
-"""The page in headless Chromium."""
+"""The page in headless Chromium, on messages that the tests put on its board."""
 
-import shutil
+import csv
+import re
 from dataclasses import replace
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from driftset.dashboard.board import Board
-from driftset.dashboard.server import serve_board
+from driftset.dashboard.health import Progress, Reading
+from driftset.results.messages import Cause, Change
 from driftset.results.rules import Rules
-from driftset.settings.output import DashboardSettings
-from tests.results.samples import closed_itemsets, drift, mining, snapshot
+from tests.dashboard.samples import (
+    COUNTS,
+    OUTAGE,
+    event,
+    explanation,
+    fill,
+    incident,
+    moved,
+    recovery,
+    shop,
+)
+from tests.results.samples import closed_itemsets, snapshot
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
-expect.set_options(timeout=30_000)
-
-COUNTS = {("bread",): 400, ("milk",): 300, ("bread", "milk"): 200, ("ice", "lime"): 20}
-
-
-@pytest.fixture
-def board():
-    return Board("shop")
-
-
-@pytest.fixture
-def url(board):
-    with serve_board(board, DashboardSettings(listen="127.0.0.1:0")) as url:
-        yield url
+ROWS = "#explorer tbody td:first-child"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
+def refresh(page):
+    """Spares the wait for the next request."""
+    page.evaluate("dispatchEvent(new Event('visibilitychange'))")
 
 
-@pytest.fixture
-def page(url, browser):
-    """No test may cause an error in the page, or a request to anywhere else."""
-    page, problems = browser.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda request: request.url.startswith(url) or problems.append(request))
-    yield page
-    page.close()
-    assert problems == []
+def update(page, board, *messages):
+    fill(board, *messages)
+    refresh(page)
 
 
-def test_the_page_follows_the_stream_and_its_controls(url, board, page):
+def test_a_stream_is_never_swapped_for_another(url, board, page):
     page.goto(url)
-    expect(page.locator("#status")).to_have_text("Live")
     expect(page.get_by_text("Waiting for the first snapshot")).to_be_visible()
+    update(page, board, shop())
+    expect(page.locator("h1")).to_have_text("all")
+    update(page, board, shop(7, stream="a"), shop(101))
+    expect(page.locator("#summary")).to_contain_text("of 101 taken")
 
-    board.add(snapshot(50, counts=COUNTS))
-    for message in snapshot(100, counts=COUNTS), drift(), mining(), snapshot(stream="north"):
-        board.add(message)
-    rows = page.locator("#itemsets tbody .items")
-    expect(rows).to_have_text(["bread", "milk", "breadmilk", "icelime"])
-    expect(page.locator("#rules tbody tr")).to_contain_text(["bread→milk100.0%2.0"])
-    expect(page.locator("#chart .marker")).to_have_text("Drift 1")
-    expect(page.locator("#drifts h3")).to_have_text(["Rose", "Fell", "Found by the genetic search"])
-    expect(page.locator("#drifts li")).to_contain_text(["icelime0.20% → 14.0%", "soup", "mixer 0"])
+    page.goto(f"{url}?stream=Narnia&lines=[1]&page=x&support=-4")
+    expect(page.locator("main")).to_contain_text("There is no stream named “Narnia”")
+    page.get_by_text("See all streams").click()
+    page.get_by_role("link", name="a", exact=True).click()
+    expect(page.locator("#summary")).to_contain_text("of 7 taken")
 
-    expect(page.locator("#chart .line")).to_have_count(4)
-    rows.first.click()
-    expect(page.locator("#legend .items")).to_have_text(["ice, lime", "milk", "bread, milk"])
-    page.locator("#chart").hover()
-    expect(page.locator(".tooltip")).to_contain_text("milk37.5%")
+    page.route("**/view?*", lambda route: route.abort())
+    page.go_back()
+    expect(page.locator("#alarm")).to_contain_text("does not answer")
+    expect(page.locator("main")).to_have_text("Loading…")
 
-    page.get_by_label("Search items").fill("MIL")
-    expect(rows).to_have_text(["milk", "breadmilk"])
-    page.get_by_label("Two or more items").check()
-    expect(rows).to_have_text(["breadmilk"])
-    page.get_by_label("Two or more items").uncheck()
-    page.get_by_label("Search items").fill("")
-    page.get_by_role("slider").fill("200")
-    expect(rows).to_have_text(["bread"])
 
-    page.get_by_label("Stream").select_option("north")
-    expect(rows).to_contain_text(["item 000000"])
-    expect(page.locator("#drifts")).to_have_text("No drift so far.")
+def test_a_warning_stays_in_view(url, board, page):
+    fill(board, snapshot(rows=50))
+    page.goto(url)
+    page.get_by_label("Last page").scroll_into_view_if_needed()
+    board.health.add(Reading(float("inf"), Progress(0, 5, 1_200), Progress(0, 5, 0)))
+    refresh(page)
+    expect(page.locator("#alarm")).to_contain_text(re.compile("No worker.*1,200"))
+    expect(page.locator("#alarm")).to_be_in_viewport()
+    expect(page.locator("#summary")).not_to_be_in_viewport()
+    expect(page).to_have_title(re.compile("No worker"))
 
-    board.problem = "cannot read shop.itemsets"
-    expect(page.locator("#status")).to_have_text(board.problem)
+
+def test_the_overview_shows_where_something_changed(url, board, page):
+    fill(board, *(shop(counts={("a",): n}, stream=f"shop/{n}") for n in range(1, 1_000)))
+    fill(board, shop(stream="log/all"), incident(90, "log/all"), moved(95, stream="shop/999"))
+    page.goto(url)
+    rows = page.locator("#streams tbody tr")
+    expect(rows.first).to_contain_text("log/all 1 open")
+    expect(rows.nth(1)).to_contain_text(re.compile(r"shop/999.*1,998.* s ago.*ice, lime.*12:25"))
+    expect(page.locator(".pages")).to_contain_text("of 1,000")
+    page.get_by_role("link", name="shop 999").click()
+    page.get_by_role("button", name="Window").click()
+    page.get_by_role("button", name="Window").click()
+    page.get_by_label("Search streams").fill("77")
+    expect(rows.locator(".name").first).to_have_text("shop/77")
+    page.get_by_role("link", name="All views").click()
+    page.get_by_label("Search streams").fill("")
+    page.locator("#drifts a", has_text="log/all").click()
+    expect(page.locator("#drift h2")).to_have_text("Incident")
+
+
+def test_an_incident_is_open_explained_and_resolved(url, board, page):
+    causes = [Cause(OUTAGE, 80, 0.1, 1e-9, target_count=48, rate=0.6, rate_elsewhere=0.01)]
+    fill(board, shop(50, target_count=8), incident(90), shop(target_count=56, causes=causes))
+    page.goto(url)
+    expect(page.locator("#causes")).to_contain_text("region=west, version=21.0% → 60.0%")
+    expect(page.locator("#drift .badge")).to_have_text("Open")
+    expect(page.locator("#rate")).to_have_text("Target rate 7.0%")
+    page.get_by_role("link", name="Target causes").click()
+    expect(page.locator(ROWS)).to_have_text(["region=west, version=2"])
+
+    update(page, board, recovery(135, 90), shop(140, target_count=8))
+    expect(page.locator("#drifts .badge")).to_have_text(["Resolved after 45 min"])
+    expect(page.locator(".times")).to_contain_text("Ended1 Mar 2026, 13:05:00 CET, basket 125")
+    page.get_by_role("button", name="UTC").click()
+    expect(page.locator(".times")).to_contain_text("Began1 Mar 2026, 11:20:00 UTC, basket 80")
+
+
+def test_every_drift_is_marked_and_the_open_one_stays_as_it_is(url, board, page):
+    risers = [Change((f"riser {n}",), 0.01, 0.1, 1e-9) for n in range(8)]
+    fill(board, *(moved(100 * n) for n in range(1, 85)), event(8_500, risers), shop(9_000))
+    page.goto(url)
+    expect(page.locator(".marker")).to_have_count(85)
+    expect(page.locator("#drift tbody .chip")).to_have_text([f"riser {n}" for n in range(8)])
+    page.locator(".marker a").last.hover()
+    expect(page.locator("#readout")).to_have_text("Drift began 1 Mar 2026, 12:30:00 CET, basket 90")
+
+    update(page, board, explanation(8_500, ("gin",), superseded=True, itemsets=[]))
+    expect(page.locator("#causes .chip")).to_have_text(["gin"])
+    page.get_by_text("(superseded)").click()
+    place = page.locator("#drift").bounding_box()
+    update(page, board, *(moved(9_000 + n) for n in range(1_000)))
+    expect(page.locator("#drifts")).to_contain_text("Not kept here: 85 older drifts")
+    expect(page.get_by_text("sought causes only")).to_be_visible()
+    assert page.locator("#drift").bounding_box() == place
+
+    page.locator("#drifts li a").nth(2).click()
+    expect(page.locator(".times")).to_contain_text("basket 9,997")
+    expect(page.locator(".marker.current a")).to_have_attribute("href", re.compile("drift-9997"))
+
+
+def test_keys_and_taps_read_the_chart(url, board, page):
+    fill(board, shop(50, COUNTS | {("milk",): 200}), shop(), moved(90, ("rare",)))
+    page.goto(url)
+    legend, chart = page.locator("#legend"), page.get_by_role("slider", name="Chart cursor")
+    expect(legend).to_contain_text("milk 37.5%")
+    chart.press("ArrowLeft")
+    expect(legend).to_contain_text("milk 25.0%")
+    expect(chart).to_have_attribute("aria-valuetext", re.compile("basket 50;.*milk 25.0%"))
+    chart.tap(position={"x": chart.bounding_box()["width"] - 5, "y": 100})
+    expect(legend).to_contain_text("milk 37.5%")
+    page.locator("#drift").get_by_label("Chart rare").click()
+    expect(legend).to_contain_text("rare below the threshold throughout")
+
+
+def test_the_address_carries_every_choice(url, board, page):
+    fill(board, shop())
+    page.goto(url)
+    rows, search = page.locator(ROWS), page.get_by_label("Search items")
+    search.press_sequentially("HAM")
+    expect(rows).to_have_text(["hamburger meat", "ham", "bread, ham"])
+    expect(page.locator("#suggestions button")).to_have_text(["ham", "hamburger meat"])
+    search.press("Enter")
+    expect(rows).to_have_text(["ham", "bread, ham"])
+    page.locator("#explorer").get_by_label("Chart bread, ham").click()
+    page.get_by_label("Least support in percent").press_sequentially("10.1")
+    expect(rows).to_have_text(["ham"])
+
+    page.reload()
+    expect(rows).to_have_text(["ham"])
+    expect(page.get_by_label("Least support in percent")).to_have_value("10.1")
+    expect(page.locator("#legend")).to_contain_text("bread, ham")
+    page.go_back()
+    expect(rows).to_have_text(["ham", "bread, ham"])
+    page.go_back()
+    page.go_back()
+    expect(search).to_have_value("HAM")
+    page.go_back()
+    expect(rows).to_have_count(len(COUNTS))
+
+    slider, stops = page.get_by_role("slider", name="Least support"), []
+    for stop in range(1, int(slider.get_attribute("max")) + 1):
+        slider.fill(str(stop))
+        stops.append(slider.get_attribute("aria-valuetext"))
+    assert stops == ["0.2%", "0.5%", "1%", "2%", "5%", "10%", "20%", "50%"]
+
+
+def test_rules_and_companions_of_an_item(url, board, page):
+    fill(board, shop(rules=Rules()))
+    page.goto(url)
+    page.locator("#explorer").get_by_role("link", name="bread").first.click()
+    rows = page.locator("#explorer tbody tr")
+    expect(rows).to_contain_text(["milk20050.0%1.33", "ham8020.0%1.60"])
+
+    page.get_by_role("link", name="Rules").click()
+    page.get_by_label("Side of the rule").select_option("then")
+    expect(rows).to_contain_text(["milkbread200", "hambread80"])
+    page.get_by_role("button", name="Conf.").click()
+    expect(rows).to_contain_text(["hambread80", "milkbread200"])
+    with page.expect_download() as started:
+        page.locator("#explorer").get_by_text("Download CSV").click()
+    saved = csv.DictReader(started.value.path().read_text("utf-8-sig").splitlines())
+    assert [(r["antecedents"], r["count"]) for r in saved] == [
+        ('["ham"]', "80"),
+        ('["milk"]', "200"),
+    ]
+
+    page.get_by_label("Least confidence").fill("90")
+    expect(page.locator("#explorer .empty")).to_contain_text("confidence of 90% or more")
+
+
+def test_a_selection_and_the_focus_outlast_an_update(url, board, page):
+    fill(board, shop())
+    page.goto(f"{url}?stream=all&table=rules")
+    twin = page.locator("#explorer").get_by_label("Chart bread, milk").last
+    twin.focus()
+    update(page, board, shop(101, COUNTS | {("ice", "lime"): 21}))
+    expect(page.locator("#explorer")).to_contain_text("icelime21")
+    expect(twin).to_be_focused()
+
+    page.get_by_role("link", name="Itemsets").click()
+    expect(page.locator(ROWS)).to_have_count(len(COUNTS))
+    page.locator("#explorer tbody").select_text()
+    with page.expect_response("**/table?*"):
+        update(page, board, shop(102, {("tea",): 5}))
+    expect(page.get_by_role("button", name="Paused")).to_be_visible()
+    assert "bread, milk\t200\t25.0%\nham\t100\t12.5%" in page.evaluate("getSelection().toString()")
+    page.get_by_role("button", name="Paused").click()
+    refresh(page)
+    expect(page.locator(ROWS)).to_have_text(["tea"])
+
+
+def test_every_row_and_item_of_a_large_snapshot_can_be_reached(url, board, page):
+    long = tuple(f"part {n:02}" for n in range(30))
+    fill(board, shop(counts={(f"item {n:06}",): 100_002 - n for n in range(100_000)} | {long: 1}))
+    page.goto(url)
+    page.get_by_label("Last page").click()
+    expect(page.locator(".pages")).to_contain_text("100,001 of 100,001")
+    page.get_by_text("18 more").click()
+    expect(page.locator("#explorer .chip")).to_have_text(list(long))
+    page.get_by_label("Search items").fill("099999")
+    expect(page.locator(ROWS)).to_have_text(["item 099999"])
 
 
 def test_names_stay_text(url, board, page):
-    name = '<b id="markup">"&amp;</b>'
-    board.add(snapshot(stream=name, counts={(name,): 5}))
-    board.add(drift(stream=name, items=(name,)))
+    name = '<b id="markup">"&amp;</b>#?'
+    counts = {(name,): 5, (name, "tea"): 4}
+    fill(board, shop(counts=counts, stream=name), moved(90, (name,), name))
     page.goto(url)
-    for place in "#stream option", "#itemsets .chip", "#drifts .chip", "#legend .items":
+    page.locator("#streams").get_by_role("link", name=name).click()
+    for place in "h1", "#explorer .chip", "#drifts .chip", "#causes .chip", "#legend bdi":
         expect(page.locator(place).first).to_have_text(name)
-    page.locator("#chart").hover()
-    expect(page.locator(".tooltip")).to_contain_text(name)
+    page.locator("#causes .chip").click()
+    expect(page.locator(ROWS)).to_have_text(["tea"])
     expect(page.locator("#markup")).to_have_count(0)
 
 
-def test_a_large_snapshot_puts_only_the_rows_in_view_on_the_page(url, board, page):
-    board.add(snapshot(rows=100_000))
-    page.goto(url)
-    expect(page.locator("#itemsets .total")).to_have_text("100,000")
-    page.get_by_text("Show more").click()
-    expect(page.locator("#itemsets tbody tr")).to_have_count(30)
-    page.get_by_label("Search items").fill("099999")
-    expect(page.locator("#itemsets .chip")).to_have_text(["item 099999"])
+@pytest.mark.parametrize("width", [390, 1280])
+def test_long_names_are_whole_and_the_drifts_are_on_the_first_screen(url, board, page, width):
+    names = tuple(f"SET OF 3 CAKE TINS WITH A PANTRY DESIGN {'X' * 60} {n}" for n in range(3))
+    fill(board, shop(counts={names: 9}), moved(90, names[:1]))
+    page.set_viewport_size({"width": width, "height": 800})
+    for table in "itemsets", "rules":
+        page.goto(f"{url}?stream=all&table={table}")
+        expect(page.locator(ROWS).first).to_be_visible()
+        expect(page.locator("#drifts li")).to_be_in_viewport()
+        cut = "all => all.filter(box => box.scrollWidth > box.clientWidth).length"
+        assert page.locator("html, .scroll, .drifts").evaluate_all(cut) == 0
 
 
 def test_an_empty_window_is_shown_as_empty(url, board, page):
-    board.add(replace(snapshot(0), itemsets=closed_itemsets([]), rules=Rules(), time=None))
-    page.goto(url)
-    expect(page.get_by_text("Nothing is frequent")).to_be_visible()
-    expect(page.locator("main")).not_to_contain_text("NaN")
+    fill(board, replace(snapshot(0), itemsets=closed_itemsets([]), rules=Rules(), time=None))
+    for table in "itemsets", "rules":
+        page.goto(f"{url}?stream=all&table={table}")
+        expect(page.locator("#explorer .empty")).to_contain_text("No such")
+        assert "NaN" not in page.content()

@@ -1,14 +1,18 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
+import time
 from contextlib import suppress
 from urllib.request import urlopen
 
 import pytest
 
+from driftset.baskets.synthetic.requests import CAUSES, INCIDENT
 from driftset.kafka.embedded import PARTITION_BYTES
+from driftset.testing.process import Process
 from driftset.testing.support import free_port
 from driftset.testing.worker import DRIFTSET
 
@@ -33,14 +37,21 @@ def last_snapshots(found):
     return {snapshot["stream"]: snapshot for snapshot in of_type("snapshot", found)}
 
 
-def test_a_drift_is_caught_and_explained_and_the_demo_ends():
-    found = messages(*DEMO, "--baskets=20000")
-    assert last_snapshots(found)["all"]["position"] == 20_000
-    [drift] = of_type("drift", found)
+def test_both_stories_are_caught_and_explained_and_the_demo_says_that_it_ends():
+    result = run(*DEMO, "--baskets=20000", "--json")
+    assert (result.returncode, "--stay keeps it up" in result.stderr) == (0, True)
+    found = list(map(json.loads, result.stdout.splitlines()))
+    positions = {name: snapshot["position"] for name, snapshot in last_snapshots(found).items()}
+    assert positions == {"shop/orders": 20_000, "log/requests": 20_000}
+
+    incident, ending, drift = sorted(of_type("drift", found), key=lambda event: event["position"])
     assert 15_000 < drift["position"] < 16_000
-    searches = {mining["trigger"]: mining for mining in of_type("mining", found)}
-    assert searches.keys() == {"filled", "drift"}
-    assert searches["drift"]["drift_id"] == drift["id"]
+    assert abs(incident["change_position"] - INCIDENT.start) < 200
+    assert abs(ending["change_position"] - INCIDENT.stop) < 200
+    assert ending["resolves"] == incident["id"]
+    searches = {m["drift_id"]: m for m in of_type("mining", found) if m["trigger"] == "drift"}
+    assert searches[drift["id"]]["causes"]
+    assert searches[incident["id"]]["causes"][0]["items"] == list(CAUSES[0])
 
 
 def test_a_file_larger_than_the_broker_keeps_gives_what_mine_gives(tmp_path):
@@ -67,7 +78,7 @@ def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
     with subprocess.Popen(command, stdout=screen, stderr=subprocess.PIPE, env=env) as demo:
         try:
             os.close(screen)
-            while b"drifts: 1" not in os.read(terminal, 1 << 20):
+            while not re.search(rb"drifts: [1-9]", os.read(terminal, 1 << 20)):
                 pass
             with urlopen(f"http://127.0.0.1:{port}/") as page:
                 assert b"driftset" in page.read()
@@ -80,6 +91,17 @@ def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
         finally:
             demo.kill()
             os.close(terminal)
+
+
+@pytest.mark.slow
+def test_it_stays_when_told_to(tmp_path):
+    (path := tmp_path / "baskets.txt").write_text("tea rye\n" * 10)
+    with Process([*DEMO, str(path), "--stay", "--json"], tmp_path / "log") as demo:
+        demo.wait_until(lambda: '"position":10' in demo.log, "all is mined")
+        time.sleep(5)  # long enough to have ended
+        with urlopen(re.search(r"http://\S+", demo.log)[0] + "view") as page:
+            assert json.load(page)["streams"] == 1
+        assert demo.stop() == 0
 
 
 def test_it_ends_when_its_reader_does(tmp_path):

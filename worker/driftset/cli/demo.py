@@ -12,6 +12,7 @@ from driftset.cli.logs import configure_logging
 from driftset.cli.options import command
 from driftset.errors import InputError, SettingsError
 from driftset.settings.connection import ConnectionSettings, TopicSettings
+from driftset.settings.demo import DemoSettings
 from driftset.settings.drift import DriftSettings
 from driftset.settings.feed import FeedSettings
 from driftset.settings.genetic import GeneticSettings
@@ -43,56 +44,53 @@ def demo(
     genetic: GeneticSettings,
     output: OutputSettings,
     dashboard: DashboardSettings,
+    ending: DemoSettings,
     view_options: ViewSettings,
 ) -> None:
     """Run the real worker on an embedded broker, with a live view and the dashboard.
 
-    It is fed a generated stream whose shopping habits change now and then, or FILE. It needs
-    neither Docker nor Java, and keeps nothing.
+    It is fed FILE, or else two generated streams: a shop whose habits change now and then, and a
+    log with incidents. It needs neither Docker nor Java, and keeps nothing.
     """
     configure_logging(LogSettings(log_level="warning"))
     from driftset.cli.demo_run import DemoRun
+    from driftset.cli.demo_stories import story_options, story_records
     from driftset.cli.output import printer
     from driftset.dashboard.server import serve
     from driftset.kafka.embedded import EmbeddedBroker
     from driftset.streaming.config import Config
 
     views = view_options.resolve(source, mining, drift)
+    records: Iterator[Record]
     if file:
-        records = _file_records(file, source, files, views)
+        records = islice(_file_records(file, source, files, views), synthetic.baskets)
+        fed, fed_views = _as_fed(source, view_options, views)
     elif any(source.paths) or source.each or source.assembles or view_options.views:
         raise SettingsError(
             "options such as --items, --stream and --where describe a FILE: give one"
         )
     else:
-        records = _generated_records(synthetic, genetic.seed or 0)
-    records = islice(records, synthetic.baskets)
+        records = story_records(synthetic, genetic.seed or 0)
+        fed, fed_views = story_options(source, mining)
     if (first := next(records, None)) is None:
         raise InputError(f"{file} has no baskets")
 
     live = sys.stdout.isatty() and not (output.json or output.csv)
     endless = not (file or synthetic.baskets)
-    rate = pace.rate or (WATCHABLE_RATE if live or endless else None)
+    stay = live and not synthetic.baskets if ending.stay is None else ending.stay
+    rate = pace.rate or (WATCHABLE_RATE if live or endless or stay else None)
     if live and "rules" not in mining.model_fields_set:
         mining = mining.model_copy(update={"rules": True})
 
     with EmbeddedBroker() as broker:
         connection = ConnectionSettings(broker=broker.address)
-        fed, fed_views = _as_fed(source, view_options, views)
         groups = fed, mining, drift, genetic, snapshots, ExpirySettings(), WorkerSettings()
         run = DemoRun(Config(connection, TopicSettings(), *groups, fed_views))
         with serve(connection, dashboard) as url:
-            click.echo(f"Broker: {broker.address}  Dashboard: {url}", err=True)
+            until = "" if stay or endless else " (it ends with the input; --stay keeps it up)"
+            click.echo(f"Broker: {broker.address}  Dashboard: {url}{until}", err=True)
             with printer(output, live=live, note=f"dashboard: {url} · Ctrl-C ends") as show:
-                run.run(chain([first], records), rate, show, stay=live and not synthetic.baskets)
-
-
-def _generated_records(settings: SyntheticSettings, seed: int) -> Iterator["Record"]:
-    import orjson
-
-    from driftset.baskets.synthetic import quest_stream
-
-    return ((None, orjson.dumps({"items": items})) for items in quest_stream(settings, seed))
+                run.run(chain([first], records), rate, show, stay=stay)
 
 
 def _file_records(

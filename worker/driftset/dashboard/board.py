@@ -1,115 +1,53 @@
-"""What the dashboard remembers of each stream, within a fixed amount of memory."""
+"""All that the dashboard knows. Some threads add to it while others read."""
 
 import threading
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from datetime import datetime
-from itertools import islice
+import time
 
-from driftset.results.index import CountIndex
-from driftset.results.itemsets import Items
+from driftset.client.recommender import Recommender
+from driftset.dashboard.health import Health
+from driftset.dashboard.history import Point, StreamHistory
 from driftset.results.messages import Drift, Message, Mining, Snapshot
-from driftset.results.rules import Rules
 
-MAX_POINTS = 240
-CHARTED_ITEMSETS = 10_000
-"""A point of the chart knows this many of its snapshot's most frequent itemsets."""
-HISTORY_BYTES = 128 << 20
-MAX_DRIFTS = 30
-MINED_ROWS = 8
-
-_LEAST_POINTS = 4
-
-
-@dataclass(frozen=True, slots=True)
-class Point:
-    position: int
-    time: datetime | None
-    baskets: int
-    floor: float
-    """The support below which `counts` may know nothing."""
-    counts: CountIndex
-
-    def support(self, items: Items) -> float | None:
-        count = self.counts.count(items)
-        return None if count is None else count / self.baskets
-
-
-@dataclass(frozen=True, slots=True)
-class Findings:
-    """The head of a mining result."""
-
-    mining: Mining
-    total: int
-
-
-@dataclass
-class StreamHistory:
-    epoch: int
-    snapshot: Snapshot | None = None
-    points: list[Point] = field(default_factory=list)
-    drifts: dict[str, Drift] = field(default_factory=dict)
-    drift_count: int = 0
-    findings: dict[str | None, Findings] = field(default_factory=dict)
-    """By the id of the drift that they explain."""
-
-    def add_snapshot(self, snapshot: Snapshot, budget: int) -> None:
-        self.snapshot = snapshot
-        head = dict(islice(snapshot.itemsets.counts.items(), CHARTED_ITEMSETS))
-        least = min(head.values()) if len(head) < len(snapshot.itemsets) else snapshot.min_count
-        floor = least / max(least, snapshot.baskets, 1)
-        counts, points = CountIndex(head), self.points
-        if points and points[-1].position == snapshot.position:  # a later revision takes its place
-            points.pop()
-        points.append(Point(snapshot.position, snapshot.time, snapshot.baskets, floor, counts))
-        most = max(_LEAST_POINTS, min(MAX_POINTS, budget // counts.nbytes))
-        while len(points) > most:
-            # Dropping the point that leaves the least gap keeps the whole span, evenly.
-            gaps = [b.position - a.position for a, b in zip(points, points[2:], strict=False)]
-            del points[1 + gaps.index(min(gaps))]
-
-    def add_drift(self, drift: Drift) -> None:
-        self.drift_count += 1
-        self.drifts[drift.id] = drift
-        if len(self.drifts) > MAX_DRIFTS:
-            del self.drifts[next(iter(self.drifts))]
-
-    def add_mining(self, mining: Mining) -> None:
-        head = replace(mining, itemsets=mining.itemsets[:MINED_ROWS], rules=Rules())
-        self.findings.pop(mining.drift_id, None)
-        self.findings[mining.drift_id] = Findings(head, len(mining.itemsets))
-        if len(self.findings) > MAX_DRIFTS + 1:
-            del self.findings[next(iter(self.findings))]
+POINT_BYTES = 128 << 20
+DRIFTS = 10_000
+"""The streams share these, as they do the points' bytes."""
+LEAST_DRIFTS, MAX_DRIFTS = 20, 1_000
 
 
 class Board:
-    """One thread adds to it while another reads; they hold `lock` to do so."""
-
     def __init__(self, app: str) -> None:
         self.app = app
         self.lock = threading.Lock()
+        """Guards `streams`, and all in it but the messages, which never change."""
         self.streams: dict[str, StreamHistory] = {}
-        self.problem: str | None = None
-        """Why the board is not being kept current."""
+        self.health = Health()
+        self.recommender: Recommender | None = None
 
     def add(self, message: Message) -> None:
+        point = Point.of(message) if isinstance(message, Snapshot) else None  # slow, so unlocked
         with self.lock:
             history = self.streams.get(message.stream)
             if history is None or history.epoch < message.epoch:
                 history = self.streams[message.stream] = StreamHistory(message.epoch)
             if history.epoch > message.epoch:
                 return
+            most = max(LEAST_DRIFTS, min(MAX_DRIFTS, DRIFTS // len(self.streams)))
             match message:
-                case Snapshot():
-                    history.add_snapshot(message, HISTORY_BYTES // len(self.streams))
+                case Snapshot() if point:
+                    history.snapshot = message
+                    history.add_point(point, POINT_BYTES // len(self.streams))
+                    if not self.health.replaying:
+                        history.received = self.health.last_snapshot = time.monotonic()
                 case Drift():
-                    history.add_drift(message)
+                    history.add_drift(message, most)
                 case Mining():
-                    history.add_mining(message)
+                    history.add_mining(message, most)
 
-    def keep_only(self, streams: Iterable[str]) -> None:
-        """Forget the streams that have expired."""
+    def forget(self, stream: str) -> None:
         with self.lock:
-            for name in self.streams.keys() - streams:
-                if self.streams[name].snapshot:
-                    del self.streams[name]
+            self.streams.pop(stream, None)
+
+    def snapshot(self, stream: str | None) -> Snapshot | None:
+        with self.lock:
+            history = self.streams.get(stream) if stream is not None else None
+            return history.snapshot if history else None

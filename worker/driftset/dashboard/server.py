@@ -1,10 +1,8 @@
-"""Serves the page from one thread, while another keeps its board current."""
+"""Serves the page from one thread, while others keep its board current."""
 
 import asyncio
 import errno
-import logging
 import socket
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -17,10 +15,11 @@ import orjson
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from driftset.client.reader import Reader
+from driftset.dashboard.answers import routes
+from driftset.dashboard.answers.query import Query
 from driftset.dashboard.board import Board
-from driftset.dashboard.view import Query, view
-from driftset.errors import DriftsetError, SettingsError
+from driftset.dashboard.following import follow_messages, follow_related, follow_workers
+from driftset.errors import SettingsError
 from driftset.kafka.connection import check_reachable
 from driftset.settings.connection import ConnectionSettings
 from driftset.settings.observability import parse_address
@@ -30,11 +29,10 @@ _STATIC = Path(__file__).with_name("static")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
-_ROUND_SECONDS = 1
-
-log = logging.getLogger(__name__)
+_LONGEST_ADDRESS = 1 << 20  # it holds the charted itemsets
 
 
 @contextmanager
@@ -42,38 +40,12 @@ def serve(connection: ConnectionSettings, settings: DashboardSettings) -> Iterat
     """Run the dashboard in the background, and give its address."""
     check_reachable(connection)
     board = Board(connection.app)
-    with serve_board(board, settings) as url, _in_background(partial(_read, connection, board)):
+    board.health.replaying = True
+    loops = (
+        partial(f, connection, board) for f in (follow_messages, follow_workers, follow_related)
+    )
+    with serve_board(board, settings) as url, _in_background(*loops):
         yield url
-
-
-def _read(connection: ConnectionSettings, board: Board, stop: Event) -> None:
-    """Wait for a worker to create the topics, then follow them."""
-    while not stop.is_set():
-        try:
-            with Reader(connection, start="earliest", timeout=5) as reader:
-                _follow(reader, board, stop)
-        except DriftsetError as error:
-            if board.problem != str(error):
-                log.warning("Waiting: %s", error)
-            board.problem = str(error)
-            stop.wait(_ROUND_SECONDS)
-
-
-def _follow(reader: Reader, board: Board, stop: Event) -> None:
-    """Take every snapshot for the chart's sake, but never stay more than a round behind."""
-    while not stop.is_set():
-        try:
-            deadline = time.monotonic() + _ROUND_SECONDS
-            while time.monotonic() < deadline and not stop.is_set():
-                if message := reader.poll(0.1):
-                    board.add(message)
-            board.keep_only(reader.streams())
-            board.problem = None
-        except DriftsetError as error:
-            board.problem = str(error)
-        except Exception:
-            board.problem = "The dashboard has stopped reading: see its log"
-            raise
 
 
 @contextmanager
@@ -86,7 +58,9 @@ def serve_board(board: Board, settings: DashboardSettings) -> Iterator[str]:
 
 
 async def _run(application: web.Application, listener: socket.socket, stop: Event) -> None:
-    runner = web.AppRunner(application, access_log=None, shutdown_timeout=1)
+    runner = web.AppRunner(
+        application, access_log=None, shutdown_timeout=1, max_line_size=_LONGEST_ADDRESS
+    )
     await runner.setup()
     await web.SockSite(runner, listener).start()
     while not stop.is_set():
@@ -95,16 +69,18 @@ async def _run(application: web.Application, listener: socket.socket, stop: Even
 
 
 @contextmanager
-def _in_background(work: Callable[[Event], None]) -> Iterator[None]:
-    """Run `work` in a thread, and at the end set its event and wait for it."""
+def _in_background(*loops: Callable[[Event], None]) -> Iterator[None]:
+    """Run each in a thread, and at the end set their event and wait for them."""
     stop = Event()
-    thread = Thread(target=work, args=[stop], daemon=True)
-    thread.start()
+    threads = [Thread(target=loop, args=[stop], daemon=True) for loop in loops]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        for thread in threads:
+            thread.join()
 
 
 def _listen(settings: DashboardSettings) -> socket.socket:
@@ -135,23 +111,35 @@ def _application(board: Board, *, private: bool) -> web.Application:
         return web.Response(text="OK\n")
 
     async def answer(request: web.Request) -> web.Response:
-        try:
-            query = msgspec.json.decode(await request.read(), type=Query)
-        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise web.HTTPBadRequest(text=f"{error}\n") from None
-        body = orjson.dumps(view(board, query), option=orjson.OPT_UTC_Z)
+        find = routes.view if request.match_info["part"] == "view" else routes.table
+        found = await asyncio.to_thread(find, board, _query(request))
+        body = orjson.dumps(found, option=orjson.OPT_UTC_Z)
         return web.Response(body=body, content_type="application/json")
+
+    async def download(request: web.Request) -> web.Response:
+        query = _query(request)
+        body = await asyncio.to_thread(routes.download, board, query)
+        headers = {"Content-Disposition": f'attachment; filename="{query.table}.csv"'}
+        return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=headers)
 
     application = web.Application(middlewares=[guard])
     application.add_routes(
         [
             web.get("/", page),
             web.get("/healthz", health),
-            web.post("/view", answer),
+            web.get("/{part:view|table}", answer),
+            web.get("/download", download),
             web.static("/static", _STATIC),
         ]
     )
     return application
+
+
+def _query(request: web.Request) -> Query:
+    try:
+        return msgspec.json.decode(request.query.get("q", "{}"), type=Query)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise web.HTTPBadRequest(text=f"{error}\n") from None
 
 
 def _is_local(request: web.Request) -> bool:

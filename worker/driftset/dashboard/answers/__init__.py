@@ -1,0 +1,1 @@
+"""Answers to the page, which gets only the rows that it shows."""
