@@ -29,7 +29,7 @@ basket_wait = "300ms"
 stream = "store"
 [views.ever]
 window = 1_000_000
-where = "sku!=h"
+where = "sku=[a-g],z"
 detector = "off"
 """
 SHARED = {name: value for name, value in OPTIONS.items() if name != "stream"}
@@ -52,7 +52,7 @@ class ChangeFeed(Feed):
         """What the view `ever` must hold."""
         orders = defaultdict(set)
         for row in self.table.values():
-            orders[row["order"]] |= {row["sku"]} - {"h"}
+            orders[row["order"]] |= {row["sku"]} & set("abcdefgz")
         return list(orders.values())
 
     def step(self, producer=None):

@@ -15,6 +15,7 @@ from tests.faults.oracle import SnapshotTopic
 ITEMS = "abcdefgh"
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
 CONCEPT_LENGTH = 600
+FIRST_LAUNCH = 0x4E00
 BURST = 40
 SPREAD = "everywhere"
 WRONG_BY = (19_800_000, 7_200_000, -3_600_000)  # milliseconds
@@ -120,11 +121,12 @@ class Feed(Loop):
             self.bad_records.add(value := json.dumps(record | {"n": next(self._serial)}).encode())
             return value
         self.times[stream].append(now)
-        usual = ITEMS[len(baskets) // CONCEPT_LENGTH % 2 :: 2]
-        chances = {item: 0.7 if item in usual else 0.15 for item in ITEMS}
+        # Each concept has a new item of its own: a mere alternation would be learned as a cycle.
+        own = chr(FIRST_LAUNCH + len(baskets) // CONCEPT_LENGTH)
+        chances = {item: 0.7 if item in ITEMS[::2] else 0.15 for item in ITEMS} | {own: 0.6}
         if stream == SPREAD:
-            chances = dict.fromkeys(ITEMS, 0) | {"a": 1}
-        baskets.append("".join(i for i in ITEMS if self._random.random() < chances[i]))
+            chances = {"a": 1}
+        baskets.append("".join(i for i in chances if self._random.random() < chances[i]))
         return json.dumps({"items": list(baskets[-1]), "t": now}).encode()
 
     def _send(self, producer, stream, value):
