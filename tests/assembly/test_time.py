@@ -62,7 +62,7 @@ def test_a_failed_streams_waiting_basket_is_a_dead_letter_that_names_its_view(mo
     [shard] = [shard for shard in app.shards if shard.router.pipelines]
     monkeypatch.setattr(Pipeline, "run", lambda *_: 1 / 0)
     lost = [result for result in shard.router.pause(0, START) if isinstance(result, LeftOut)]
-    gone = SimpleNamespace(exists=lambda _: False)
+    gone = SimpleNamespace(existing=lambda _: set())
     monkeypatch.setattr(refusals, "PartitionLookup", lambda _: gone)
     [letter] = refusals.letters_for(lost, shard.marks.sources, app.config)
     assert letter.offset == 40

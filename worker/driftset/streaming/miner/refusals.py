@@ -12,7 +12,7 @@ from driftset.pipeline import LeftOut
 from driftset.streaming.config import Config
 from driftset.streaming.topics.dead_letters import Letter
 from driftset.streaming.topics.offsets import PartitionLookup, Source
-from driftset.streaming.topics.scan import place_of, scan
+from driftset.streaming.topics.scan import place_of, records_at
 
 Baskets = dict[int, tuple[str, tuple[str, ...], str]]
 """The stream, the items and the reason, by offset."""
@@ -35,8 +35,8 @@ def letters_for(
                 yield _letter(Source.parse(sources[source]), offset, *basket)
             else:
                 by_source[source][offset] = basket
-    for source, baskets in by_source.items():
-        yield from _letters(Source.parse(sources[source]), baskets, config)
+    if by_source:
+        yield from _letters({Source.parse(sources[s]): b for s, b in by_source.items()}, config)
 
 
 def _reason(group: LeftOut, row: int, config: Config) -> str:
@@ -55,17 +55,14 @@ def _reason(group: LeftOut, row: int, config: Config) -> str:
     return f"the time {time} is far ahead of the baskets around it: its clock seems wrong"
 
 
-def _letters(source: Source, baskets: Baskets, config: Config) -> Iterator[Letter]:
-    last = max(baskets)
-    if PartitionLookup(config.connection).exists(source):
-        for record in scan(config.connection, source.topic, source.partition, min(baskets)):
-            *_, offset = place_of(record)
-            if basket := baskets.pop(offset, None):
-                yield Letter.of(record, basket[2])
-            if offset >= last:
-                break
-    for offset, basket in baskets.items():  # the record is gone, but not its basket
-        yield _letter(source, offset, *basket)
+def _letters(by_source: dict[Source, Baskets], config: Config) -> Iterator[Letter]:
+    if existing := PartitionLookup(config.connection).existing(by_source):
+        for source, record in records_at(config.connection, {s: by_source[s] for s in existing}):
+            *_, reason = by_source[source].pop(place_of(record)[2])
+            yield Letter.of(record, reason)
+    for source, baskets in by_source.items():
+        for offset, basket in baskets.items():  # the record is gone, but not its basket
+            yield _letter(source, offset, *basket)
 
 
 def _letter(

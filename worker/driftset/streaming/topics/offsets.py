@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -71,16 +72,18 @@ class PartitionLookup:
         topics = self._admin.list_topics(timeout=PATIENCE).topics
         return {name: len(topic.partitions) for name, topic in topics.items()}
 
-    def exists(self, source: Source) -> bool:
-        """False, too, if the brokers do not say."""
-        try:
-            return any(
-                found.partition == source.partition
-                and (found == source or NO_ID in (found.topic_id, source.topic_id))
-                for found in self.sources([source.topic])
-            )
-        except KafkaException:
-            return False
+    def existing(self, sources: Collection[Source]) -> set[Source]:
+        """Those of these that are still there, as far as the brokers say."""
+        ids: dict[tuple[str, int], str] = {}
+        for topic in {source.topic for source in sources}:
+            with suppress(KafkaException):
+                ids |= {(topic, s.partition): s.topic_id for s in self.sources([topic])}
+        return {
+            source
+            for source in sources
+            if (found := ids.get((source.topic, source.partition))) is not None
+            and (found == source.topic_id or NO_ID in (found, source.topic_id))
+        }
 
     def has_members(self, group: str) -> bool:
         if self._embedded:  # it describes no groups

@@ -1,7 +1,7 @@
 """Reads partitions without joining a consumer group."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import cast
 
@@ -17,7 +17,7 @@ from confluent_kafka import (
 from driftset.errors import BrokerError
 from driftset.kafka.connection import REQUEST_TIMEOUT, open_client
 from driftset.settings.connection import ConnectionSettings
-from driftset.streaming.topics.offsets import PATIENCE
+from driftset.streaming.topics.offsets import PATIENCE, Source
 
 ASK_AGAIN = 0.1  # seconds
 
@@ -75,6 +75,34 @@ def scan(
             if end is not None and reached >= end:
                 return
         raise BrokerError(f"cannot read {topic} to its end within {2 * REQUEST_TIMEOUT} s")
+
+
+def records_at(
+    connection: ConnectionSettings, wanted: Mapping[Source, Collection[int]]
+) -> Iterator[tuple[Source, Message]]:
+    """The records that are still at these offsets. All partitions are read at once."""
+    unread = {(s.topic, s.partition): (s, max(offsets)) for s, offsets in wanted.items()}
+    with closing(open_consumer(connection, offset_reset="earliest")) as consumer:
+        for topic in {source.topic for source in wanted}:
+            with suppress(KafkaException):  # as in `scan`
+                consumer.list_topics(topic, REQUEST_TIMEOUT)
+        consumer.assign([TopicPartition(*at, min(wanted[s])) for at, (s, _) in unread.items()])
+        answered = time.monotonic()
+        while unread:
+            if time.monotonic() > answered + 2 * REQUEST_TIMEOUT:
+                raise BrokerError(f"cannot read {min(unread)[0]} within {2 * REQUEST_TIMEOUT} s")
+            for record in consumer.consume(1_000, 0.01):
+                topic, partition, offset = place_of(record)
+                if (error := record.error()) and error.code() != KafkaError._PARTITION_EOF:
+                    raise BrokerError(f"cannot read {topic}: {error.str()}")
+                if (topic, partition) not in unread:
+                    continue
+                (source, last), answered = unread[topic, partition], time.monotonic()
+                if not error and offset in wanted[source]:
+                    yield source, record
+                if error or offset >= last:
+                    consumer.pause([TopicPartition(topic, partition)])
+                    del unread[topic, partition]
 
 
 def _end_of(consumer: Consumer, partition: TopicPartition) -> int | None:
