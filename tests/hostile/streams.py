@@ -53,7 +53,18 @@ KINDS = [wide, near_identical, wide_after_ordinary, dense, long_names, unique]
 
 
 def skewed_clock(chance, baskets, span):
-    """Seconds, over about two spans. Some lag far behind, and a few run ahead."""
+    """Seconds, over about two spans, and which of them are strays.
+
+    Some lag far behind, a few run a little ahead, and every 23rd is several windows ahead.
+    """
     steps = np.arange(baskets) * 2 * span // baskets
-    skews = chance.choice([0, -span // 2, -3 * span, span // 4], baskets, p=[0.8, 0.1, 0.07, 0.03])
-    return (START + steps + skews).tolist()
+    skews = chance.choice([0, -span // 2, -3 * span, span // 5], baskets, p=[0.8, 0.1, 0.07, 0.03])
+    strays = np.isin(np.arange(baskets), range(12, baskets - 8, 23))
+    return START + steps + np.where(strays, 5 * span, skews), strays
+
+
+def fate_of(baskets, times, strays, span):
+    """The last window, and how many baskets were in time when they came."""
+    newest = np.maximum.accumulate(times * ~strays)
+    window = [baskets[row] for row in np.flatnonzero(~strays & (times > newest[-1] - span))]
+    return window, int((~strays & (times > newest - span)).sum())

@@ -31,12 +31,13 @@ def test_snapshots_are_exact_and_a_function_of_the_window(kind):
 def test_skewed_clocks(kind):
     chance = np.random.default_rng(2)
     baskets = kind(chance, 0.2)
-    times = streams.skewed_clock(chance, len(baskets), 3_600)
+    times, strays = streams.skewed_clock(chance, len(baskets), 3_600)
+    window, timely = streams.fate_of(baskets, times, strays, 3_600)
     pipeline = Pipeline(window="1h", max_itemsets=MOST)
     pipeline.add(baskets, times)
-    window = [b for b, time in zip(baskets, times, strict=True) if time > max(times) - 3_600]
     assert_exact(pipeline.snapshot(), window, MOST)
-    assert pipeline.position + pipeline.late == len(baskets)
+    books = pipeline.position, pipeline.strays, pipeline.late
+    assert books == (timely, strays.sum(), (~strays).sum() - timely)
 
 
 def test_wide_baskets_that_look_cheap_beside_ordinary_ones_are_not_slid_to_the_end(monkeypatch):

@@ -79,7 +79,19 @@ def test_bought_together_from_json_and_avro_through_a_registry_outage(
     assert (snapshot["stream"], snapshot["baskets"]) == ("12", len(week))
     assert counts(snapshot) == expected
     assert snapshot["rules"]
-    assert driftset_kafka.records(f"{driftset_app}.dead-letters") == []
+
+    # Kafka has the partitions one after another, so many orders come after their week.
+    newest, late = {}, set()
+    for partition in range(12):
+        for offset, order in enumerate(orders[partition::12]):
+            store, at = order["store_id"], order["at"]
+            newest[store] = max(newest.get(store, at), at)
+            if at <= newest[store] - timedelta(days=7):
+                late.add((partition, offset))
+    letters = [dict(r.headers()) for r in driftset_kafka.records(f"{driftset_app}.dead-letters")]
+    places = [[int(h[f"driftset.errors.{n}"]) for n in ("partition", "offset")] for h in letters]
+    assert sorted(map(tuple, places)) == sorted(late)
+    assert all(b"is late" in headers["driftset.errors.message"] for headers in letters)
 
 
 @pytest.fixture
