@@ -9,6 +9,8 @@ from driftset.testing.worker import WorkerProcess
 
 pytestmark = pytest.mark.slow
 
+NO_COMPACTION = {"log.cleaner.backoff.ms": 3_600_000}  # it would hide what was written
+
 
 def table():
     """Rows of 23 attributes, each a variation of one of a few kinds, as in the mushroom data."""
@@ -25,7 +27,7 @@ def test_a_basket_a_second_stores_little_and_is_published_within_a_minute(
         segments = tmp_path_factory.getbasetemp().glob(f"**/{driftset_app}.*/*.log")
         return sum(segment.stat().st_size for segment in segments)
 
-    rows, cluster = table(), driftset_start_cluster()
+    rows, cluster = table(), driftset_start_cluster(properties=NO_COMPACTION)
     options = {"window": len(rows), "interval": "1s", "role": "miner"}
     with WorkerProcess(cluster, driftset_app, tmp_path, **options) as worker:
         worker.send(rows)
