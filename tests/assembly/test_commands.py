@@ -97,3 +97,16 @@ def test_views_in_the_demo(saved):
     flags = [saved("s.csv", SALES), "--config", saved("d.toml", VIEWS), "--json"]
     output = subprocess.run([*DRIFTSET, "demo", *flags], stdout=subprocess.PIPE, check=True).stdout
     assert_snapshots(list(map(json.loads, output.splitlines())), BY_VIEW)
+
+
+@pytest.mark.parametrize("flags", [[], ["--basket=order"], ["--basket=order", "--id=order"]])
+def test_a_fast_clock_in_a_file_spoils_no_window(saved, flags):
+    orders = [
+        {"order": n, "items": ["a", "b"], "at": 1_700_000_000 + n + 19_800 * (n == 1_500)}
+        for n in range(2_000)
+    ]
+    path, flags = saved("o.jsonl", orders), [*flags, "--items=items", "--time=at", "--window=15m"]
+    for command in (mine, evolve):
+        messages, notes = run(command, path, *flags)
+        assert counts_in(messages[-1:]) == {("a", "b"): 899}
+        assert "of those around them: 1." in notes

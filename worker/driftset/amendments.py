@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from itertools import groupby, islice
 
 import numpy as np
@@ -11,7 +10,7 @@ from driftset.arrays import Flags
 from driftset.baskets.assembly.assembler import Assembler, Version
 from driftset.baskets.assembly.basket import Basket, Fate
 from driftset.baskets.assembly.rows import as_batch
-from driftset.batch import MILLISECOND, Batch, State
+from driftset.batch import Batch, State
 from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
 from driftset.settings.views import View
 
@@ -25,9 +24,7 @@ class Amender:
     """Serves the streams of one view."""
 
     def __init__(self, view: View) -> None:
-        window = view.mining.window
-        span = window // MILLISECOND if isinstance(window, timedelta) else 0
-        self.assembler = Assembler(view.input, span)
+        self.assembler = Assembler(view.input, view.span)
         self._targeted = bool(view.input.target)
         self.timed = True
         """False for the rows of a file without times."""

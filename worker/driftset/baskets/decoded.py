@@ -11,7 +11,8 @@ from driftset.baskets.assembly.keys import Keys
 from driftset.baskets.columns import one_each
 from driftset.batch import Batch
 from driftset.clocks.ageing import InputClock
-from driftset.settings.views import View, prefix_of
+from driftset.clocks.votes import JUMP, sort_keys
+from driftset.settings.views import View, prefix_of, view_of
 
 DEFAULT_STREAM = "all"
 ANY_STREAM = "\0"
@@ -70,13 +71,27 @@ class Decoded:
             keys=self.keys and self.keys.take(indices),
         )
 
-    def in_order_of_time(self) -> Iterator["Decoded"]:
+    def in_order_of_time(self, views: Sequence[View]) -> Iterator["Decoded"]:
         """In pieces. Baskets of the same time, or without one, go by their rows."""
         times = self.baskets.times
-        order = np.lexsort([self.rows] if times is None else [self.rows, times])
+        keys = self.rows if times is None else self._sort_keys(times, views)
+        order = np.lexsort([self.rows, keys])
         for start in range(0, len(order), _AT_ONCE):
             piece = self.take(order[start : start + _AT_ONCE])
             yield replace(piece, baskets=piece.baskets.compact())
+
+    def _sort_keys(self, times: Int64s, views: Sequence[View]) -> Int64s:
+        """A stray that would be sorted past its stream's end stays where it can be told as one."""
+        if not any(view.timed for view in views):
+            return times
+        by_name, keys = {view.name: view for view in views}, times.copy()
+        order = np.lexsort((self.rows, self.stream_codes))
+        parts = np.split(order, np.bincount(self.stream_codes).cumsum()[:-1])
+        for stream, own in zip(self.streams, parts, strict=True):
+            if span := view_of(stream, by_name).span:
+                judged = sort_keys(times[own], span)
+                keys[own] = np.where(times[own] > judged.max() + JUMP * span, judged, times[own])
+        return keys
 
     def input_times(self, clock: InputClock, now: int) -> Int64s | None:
         """The input's time at each row. A basket votes once, whatever its rows and views."""

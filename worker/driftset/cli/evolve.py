@@ -1,5 +1,7 @@
 """`driftset evolve`: the genetic algorithm alone, on a file."""
 
+from collections import deque
+
 import click
 
 from driftset.cli.options import command
@@ -32,20 +34,27 @@ def evolve(
     """
     from driftset.baskets.decoded import DEFAULT_STREAM, of_view
     from driftset.cli.output import printer
+    from driftset.clocks.gate import Pause
     from driftset.genetic.windows import search_window
     from driftset.mining.miner import Miner
+    from driftset.pipeline import Pipeline
 
     views = view_options.resolve(source, mining, DriftSettings())
     by_name, timed = {view.name: view for view in views}, any(view.timed for view in views)
 
     def windows(path: str) -> dict[str, Miner]:
-        miners: dict[str, Miner] = {}
+        pipelines: dict[str, Pipeline] = {}  # unlike miners, they tell wrong clocks
         for decoded in read_with_progress(path, source, files, timed=timed, views=views):
             for stream, baskets in decoded.by_stream():
                 view = view_of(stream, by_name)
-                if stream not in miners:
-                    miners[stream] = Miner(view.mining)
-                miners[stream].add_batch(of_view(view, baskets))
+                if stream not in pipelines:
+                    pipelines[stream] = Pipeline(view.mining, DriftSettings(detector="off"))
+                deque(pipelines[stream].run(of_view(view, baskets)), maxlen=0)
+        for pipeline in pipelines.values():
+            deque(pipeline.run(None, Pause(final=True)), maxlen=0)
+        if strays := sum(pipeline.strays for pipeline in pipelines.values()):
+            click.echo(f"Baskets left out as far ahead of those around them: {strays:,}.", err=True)
+        miners = {stream: pipeline.miner for stream, pipeline in pipelines.items()}
         if not miners:
             click.echo(f"{'The input' if path == file else '--before'} has no baskets.", err=True)
         return miners or {DEFAULT_STREAM: Miner(mining)}

@@ -6,6 +6,8 @@ from math import inf
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from driftset.arrays import Int64s
+
 CONFIRMING = 8
 """This many baskets in a row that stay with a jump confirm it."""
 LOOKAHEAD = 32
@@ -34,7 +36,7 @@ def is_in_order(time: int, following: list[int], span: int) -> bool:
     return 4 * steps_back < len(behind)
 
 
-def sort_keys(times: list[int], span: int) -> list[int]:
+def sort_keys(times: Int64s, span: int) -> Int64s:
     """What to sort baskets by, so that one far ahead of those around it stays among them.
 
     Sorted by their own times, such baskets would come in a row and confirm each other.
@@ -43,9 +45,10 @@ def sort_keys(times: list[int], span: int) -> list[int]:
     if count <= LOOKAHEAD or not 0 < 4 * (np.diff(times) < -far).sum() < count:
         return times
     around = sliding_window_view(np.pad(times, LOOKAHEAD, "edge"), LOOKAHEAD)
-    medians = np.sort(around)[:, LOOKAHEAD // 2]
-    before, after = medians[:count], medians[LOOKAHEAD + 1 :]
-    keys: list[int] = np.where(
-        (after + far < times) & (after > before - far), after, times
-    ).tolist()
+    before, after = around[:count], around[LOOKAHEAD + 1 :]
+    rows, keys = np.flatnonzero(times > after.min(axis=1) + far), times.copy()
+    for some in np.array_split(rows, len(rows) // 10_000 + 1):  # to bound the memory
+        was, goes_on = (np.median(side[some], axis=1).astype(np.int64) for side in (before, after))
+        ahead = (times[some] > goes_on + far) & (goes_on > was - far)
+        keys[some[ahead]] = goes_on[ahead]
     return keys

@@ -31,6 +31,12 @@ class View:
     def timed(self) -> bool:
         return isinstance(self.mining.window, timedelta)
 
+    @property
+    def span(self) -> int:
+        """A time window's length in milliseconds, and 0 for a count window."""
+        window = self.mining.window
+        return window // timedelta(milliseconds=1) if isinstance(window, timedelta) else 0
+
 
 def prefix_of(view: str) -> str:
     """What the names of a view's streams start with."""

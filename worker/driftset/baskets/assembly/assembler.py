@@ -93,7 +93,7 @@ class Assembler:
         latest, waiting = self._clock - self._wait, iter(self.store.open)
         due = list(islice(waiting, max(0, len(self.store.open) - MAX_OPEN)))
         due += takewhile(lambda basket: basket.seen <= latest, waiting)
-        for basket in self._order.of(due, self.store.open):
+        for basket in self._order.of(due, self.store.open, self._clock):
             self._enter(basket)
 
     def _add_items(self, row: Row) -> None:

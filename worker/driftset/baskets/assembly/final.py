@@ -1,6 +1,6 @@
 """Baskets as they stand at the end of an input, after all changes to their rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +11,11 @@ from driftset.baskets.decoded import Decoded, by_view
 from driftset.batch import distinct_values
 from driftset.errors import InputError
 from driftset.settings.input import InputSettings
+from driftset.settings.views import View
 
 
 def final_baskets(
-    pieces: Iterable[Decoded], sources: Mapping[str, InputSettings]
+    pieces: Iterable[Decoded], sources: Mapping[str, InputSettings], views: Sequence[View]
 ) -> Iterator[Decoded]:
     """In order of time, else of their first rows. `sources` has each view's options."""
     assemblers = {name: Assembler(source, until_end=True) for name, source in sources.items()}
@@ -30,7 +31,7 @@ def final_baskets(
             for row, _ in assembler.refused:
                 raise InputError(f"{row.key!r:.60}: {TOO_LARGE}")
     parts = [_final(assemblers[name], source) for name, source in sources.items()]
-    yield from Decoded.join(parts).in_order_of_time()
+    yield from Decoded.join(parts).in_order_of_time(views)
 
 
 def _final(assembler: Assembler, source: InputSettings) -> Decoded:

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from math import inf
 from operator import attrgetter
 
+import numpy as np
+
 from driftset.arrays import Int64s
 from driftset.baskets.assembly.basket import Basket
 from driftset.clocks.votes import sort_keys
@@ -22,7 +24,7 @@ class EntryOrder:
         if times is not None and len(times):
             self._earliest = min(self._earliest, int(times.min()))
 
-    def of(self, quiet: list[Basket], all_open: Iterable[Basket]) -> list[Basket]:
+    def of(self, quiet: list[Basket], all_open: Iterable[Basket], clock: int) -> list[Basket]:
         """The quiet baskets, and any others that those would leave half a window behind."""
         if not (self._span and quiet):
             return sorted(quiet, key=attrgetter("start"))
@@ -31,9 +33,9 @@ class EntryOrder:
             by_stream[basket.stream].append(basket)
         keys, limits = dict[Basket, int](), dict[str, int]()
         for stream, baskets in by_stream.items():  # each may have a clock of its own
-            own = sort_keys([basket.start for basket in baskets], self._span)
+            own = sort_keys(np.array([basket.start for basket in baskets]), self._span).tolist()
             keys.update(zip(baskets, own, strict=True))
-            limits[stream] = max(own) - self._span // 2
+            limits[stream] = min(max(own), clock) - self._span // 2  # a stray must hurry none
         if self._earliest <= max(limits.values()):
             self._earliest = inf
             for basket in (basket for basket in all_open if basket not in keys):

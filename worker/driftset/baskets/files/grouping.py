@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -21,6 +21,7 @@ from driftset.baskets.decoded import Decoded, join_views
 from driftset.baskets.files.text import Chunk, LineError, LineNumbers, refuse_first
 from driftset.baskets.times import LATEST
 from driftset.batch import MILLISECOND, Batch
+from driftset.settings.views import View
 
 _NO_TIME = LATEST + 1
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d{1,5})?E\+[1-9]\d")
@@ -44,15 +45,15 @@ class _Column:
 
 
 def group_rows(
-    chunks: Iterable[Chunk], builders: Mapping[str, BasketBuilder]
+    chunks: Iterable[Chunk], builders: Mapping[str, BasketBuilder], views: Sequence[View]
 ) -> Iterator[tuple[Decoded, LineNumbers]]:
     """Each view's baskets, in order of time, else of their first rows."""
     tables = {view: _Table(builder) for view, builder in builders.items()}
     for chunk in chunks:
         for table in tables.values():
             table.add(chunk)
-    if views := {view: t.baskets() for view, t in tables.items() if any(map(len, t.lines))}:
-        for piece in join_views(views).in_order_of_time():
+    if found := {view: t.baskets() for view, t in tables.items() if any(map(len, t.lines))}:
+        for piece in join_views(found).in_order_of_time(views):
             yield piece, range(piece.rows.max() + 1)
 
 

@@ -69,7 +69,7 @@ def baskets_of(file: File, *, timed: bool, versions: bool = False) -> Iterator[D
     builders = builders_for(_FileBuilder, settings, timed, file.views)
     pieces = _pieces(file, builders)
     if settings.has_ids and (settings.basket or not versions):
-        return final_baskets(pieces, {name: b.settings for name, b in builders.items()})
+        return final_baskets(pieces, {name: b.settings for name, b in builders.items()}, file.views)
     return pieces
 
 
@@ -77,7 +77,7 @@ def _pieces(file: File, builders: dict[str, BasketBuilder]) -> Iterator[Decoded]
     settings = file.source
     pieces: Iterator[tuple[Decoded, LineNumbers]]
     if settings.basket and not settings.has_ids:
-        pieces = group_rows(file.chunks(), builders)
+        pieces = group_rows(file.chunks(), builders, file.views)
     else:
         chunks = file.chunks() if settings.basket else (_of_baskets(c, file) for c in file.chunks())
         pieces = (
