@@ -20,6 +20,8 @@ def is_mix(view: View, shift: Shift) -> bool:
     differed before the change, and whose change of share explains most of what is left.
     """
     positions, baskets, targets = view.baskets_of(shift)
+    if not len(baskets.codes):
+        return False
     split, items = int(positions.searchsorted(shift.position)), len(baskets.names)
     rows = np.repeat(np.arange(len(baskets)), baskets.lengths)
     cut = baskets.offsets[split]
