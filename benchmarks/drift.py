@@ -56,7 +56,8 @@ CHANGES: dict[str, Callable[[Stream, int], None]] = {
 def events_of(detector: str, baskets: Batch, watched: Collection[str]) -> list[Event]:
     if detector != "ADWIN":
         events, _ = monitored(baskets, detector=detector)
-        return [Event(each.position, [change.items for change in each.changes]) for each in events]
+        firing = (each for each in events if each.resolves is None)
+        return [Event(each.position, [change.items for change in each.changes]) for each in firing]
     alarms = []
     for item in watched:
         adwin = ADWIN()
@@ -116,7 +117,7 @@ def paper_set_up(seeds: int) -> Iterator[Row]:
             for seed in range(seeds):
                 baskets, files = paper_stream(every, 6, seed)
                 events, jobs = monitored(baskets, detector=detector, **PAPER)
-                events_in_all += len(events)
+                events_in_all += sum(event.resolves is None for event in events)
                 for index, file in enumerate(files):
                     start, end = index * every, (index + 1) * every
                     alarms = [e.position - start for e in events if start < e.position <= end]

@@ -146,6 +146,13 @@ def test_a_cycle_is_learned_without_times(period):
     assert sum(event.position > 4 * period for event in events) <= 1
 
 
+def test_a_change_at_the_turn_of_a_cycle_is_an_event():
+    rows = np.arange(14_000)
+    new = {name: during(14_000, 0.02, (13_000, 14_000, 0.6)) for name in "abcde"}
+    events = events_of(drawn(14_000, 0, z=np.where(rows // 1_000 % 2, 0.9, 0.02), **new))
+    assert ("a",) in [change.items for change in events[-1].changes]
+
+
 def test_even_steps_the_same_way_are_no_cycle():
     share = 0.05 + 0.2 * (np.arange(25_000) // 5_000)
     assert len(events_of(drawn(len(share), 0, z=share))) == 4

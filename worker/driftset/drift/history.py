@@ -118,9 +118,9 @@ class History:
         return whole.slice(start - self.start, end - self.start)
 
     def forget(self, start: int) -> None:
-        """Drop the baskets before `start`. Renumbers the items once half of them are gone."""
+        """Drop the baskets before `start`. Renumbers the items once a third are gone."""
         kept = self._stored(start, self.end)
-        if 2 * np.count_nonzero(np.bincount(kept.codes)) < len(self.names):
+        if 3 * np.count_nonzero(np.bincount(kept.codes)) < 2 * len(self.names):
             kept = kept.compact()
             self._number(kept.names)
         # Copies, which let go of what is dropped.

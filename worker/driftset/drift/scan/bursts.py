@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from driftset.arrays import Flags, Int64s
+from driftset.arrays import Flags, Int32s
+from driftset.batch import Batch
 from driftset.drift.scan.index import Muted
 from driftset.drift.scan.shift import Shift
 from driftset.drift.scan.view import View
 from driftset.drift.search.dispersion import NO_FIELD
+from driftset.drift.search.fisher import Floats
 
 MANY_VALUES = 10
 """A field with more values may name clients. One with fewer names a version or a region."""
@@ -15,8 +17,10 @@ KEPT = 2
 """A client's burst counts as this many targets, so that those of many clients still add up."""
 MUTED_FOR = 1_024
 """For how many more baskets the client is left out."""
-CORROBORATION = 6.0
-"""The surprise that must be left without the client that did most."""
+CORROBORATION, FEW = (6.0, 9.0), 30
+"""The surprise that must be left without the client that did most: among few baskets, and among
+many, where chance has more room."""
+SAMPLE = 4_096
 
 
 def is_repetition(view: View, shift: Shift) -> bool:
@@ -51,35 +55,40 @@ def client_bursts(view: View, shift: Shift, clients: Flags) -> list[Muted] | Non
     for name, since, _ in muted:
         cover &= ~(view.cover((name,), shift.start) & view.between(since, until, len(cover)))
     rest = view.shift_within(cover, shift.items, shift.position)
-    return None if rest.surprise >= CORROBORATION and rest.size * shift.size > 0 else muted
+    needed = CORROBORATION[int(rest.after.trials > FEW)]
+    return None if rest.surprise >= needed and rest.size * shift.size > 0 else muted
 
 
 def passing_clients(view: View, shift: Shift) -> Flags:
     """Which items name a client that comes and goes, or whose traffic surged with the shift.
 
-    Clients are the values of a field that has many. Of such fields it is the one whose values
-    return least, which tells them from URLs.
+    Clients are the values of a field that has many. Of such fields it is the one whose values come
+    most in clumps, which tells them from URLs.
     """
-    baskets, size = view.baskets(view.start), view.end - view.start
+    baskets, split = view.baskets(view.start), shift.position - view.start
     fields = view.columns.fields[: len(baskets.names)]
+    sides = np.split(baskets.codes, [baskets.offsets[split]])
+    before, after = (np.bincount(codes, minlength=len(fields)) for codes in sides)
+    values, uses = np.bincount(fields, before + after > 0), np.bincount(fields, before + after)
+    many = (uses * MANY_VALUES < values * len(baskets)) & (uses >= 2 * values)
+    clumping = _clumping(baskets.slice(max(split - SAMPLE, 0), split), fields, view.block)
+    names_clients = many & (2 * clumping >= clumping[many].max(initial=1))
 
-    def counts_around(split: int) -> list[Int64s]:
-        sides = np.split(baskets.codes, [baskets.offsets[split]])
-        return [np.bincount(codes, minlength=len(fields)) for codes in sides]
-
-    early, late = counts_around(size // 2)
-    values, uses = np.bincount(fields, early + late > 0), np.bincount(fields, early + late)
-    many = (uses * MANY_VALUES < values * size) & (uses >= 2 * values) & (uses > 0)
-    returning = np.bincount(fields, late * (early > 0)) / np.maximum(np.bincount(fields, late), 1)
-    names_clients = many & (returning <= returning[many].min(initial=1) + 0.1)
-
-    split = shift.position - view.start
-    before, after = counts_around(split)
-    shares = before / max(split, 1), after / (size - split)
+    shares = before / max(split, 1), after / (len(baskets) - split)
     low, high = shares if shift.size > 0 else shares[::-1]
-    clients: Flags = names_clients[fields] & ((returning < 0.5)[fields] | (high > SURGE * low))
+    clients: Flags = names_clients[fields] & ((clumping > SURGE)[fields] | (high > SURGE * low))
     # What only looks like a client, such as a new product or flag, is muted once and no more.
     doubtful = (values <= MANY_VALUES) | (np.arange(len(values)) == NO_FIELD)
     muted = view.codes(span.name for span in view.muted if view.start < span.until < view.end)
     clients[muted[(muted >= 0) & doubtful[fields[muted]]]] = False
     return clients
+
+
+def _clumping(baskets: Batch, fields: Int32s, block: int) -> Floats:
+    """By field, how many times more often than by chance two uses of a value share a block."""
+    blocks = np.repeat(np.arange(len(baskets)) // block, baskets.lengths)
+    cells, counts = np.unique(blocks * len(fields) + baskets.codes, return_counts=True)
+    totals = np.bincount(baskets.codes, minlength=len(fields))
+    expected = np.bincount(fields, totals * (totals - 1)) * block / max(len(baskets), block)
+    found = np.bincount(fields[cells % max(len(fields), 1)], counts * (counts - 1), len(expected))
+    return (found + 1) / (expected + 1)

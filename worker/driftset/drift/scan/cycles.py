@@ -13,6 +13,7 @@ DAY, WEEK = 24 * HOUR, 168 * HOUR
 CLOCK_SLACK = 2 * HOUR
 """Covers the uncertain start of a change, and summer time."""
 PACE_SLACK = 0.08
+LEADERS = 4
 LEAST_RATIO, GREATEST_RATIO = 1 / 3, 2.5
 """Of a shift to the earlier one that it repeats."""
 
@@ -38,6 +39,8 @@ def is_cycle(view: View, episodes: list[Episode], shift: Shift) -> bool:
         if episode.concerns(shift.items)
         and any(move.size and repeats(episode, move) for move in episode.moves_in(shift.items))
     ]
+    if not alike or not _leaders_known(view, alike, shift):
+        return False
     if (now := view.history.time(shift.position)) is not None:
         lags = [(now - each.times[1], now - each.times[0]) for each in alike if each.times]
 
@@ -47,6 +50,18 @@ def is_cycle(view: View, episodes: list[Episode], shift: Shift) -> bool:
         if recurs(WEEK) or recurs(2 * WEEK) or sum(recurs(n * DAY) for n in range(1, 7)) >= 2:
             return True
     return any(_keeps_pace(*pair, shift.position) for pair in combinations(alike[-6:], 2))
+
+
+def _leaders_known(view: View, episodes: list[Episode], shift: Shift) -> bool:
+    """Whether most of what moves furthest with the shift moved in those episodes too."""
+    leaders = sorted(view.movers(shift.position), key=lambda each: (-abs(each.size), each.items))
+    known = [
+        any(
+            move.size * leader.size > 0 for each in episodes for move in each.moves_in(leader.items)
+        )
+        for leader in leaders[:LEADERS]
+    ]
+    return 3 * sum(known) >= 2 * len(known)
 
 
 def _keeps_pace(first: Episode, second: Episode, position: int) -> bool:

@@ -62,6 +62,8 @@ def on_findings(view: View, events: Events, findings: list[Finding]) -> Alarm | 
             if bursts is not None:
                 continue
             cause, settled = narrowed(view, shift, clients)
+            if cause is not shift and cause.size and client_bursts(view, cause, clients):
+                continue
         elif not view.habits.burst[0] and is_repetition(view, shift):
             view.habits.burst[0] = BURST_MEMORY
             return None
