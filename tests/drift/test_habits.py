@@ -158,6 +158,14 @@ def test_even_steps_the_same_way_are_no_cycle():
     assert len(events_of(drawn(len(share), 0, z=share))) == 4
 
 
+def test_the_return_to_an_earlier_concept_only_resolves():
+    settings = SyntheticSettings(baskets=16_000, switch_every=10_000)
+    for seed in range(3):
+        baskets = Batch.of(list(quest_stream(settings, seed)))
+        began, ended = events_of(baskets.take(np.r_[0:6_000, 10_000:16_000, 6_000:10_000]))
+        assert ended.resolves == began.id
+
+
 def test_each_switch_of_the_generated_shop_is_one_event():
     settings = SyntheticSettings(baskets=20_000, switch_every=6_000)
     for seed in range(3):

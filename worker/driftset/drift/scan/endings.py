@@ -19,7 +19,7 @@ def reverses(view: View, episode: Episode, shift: Shift) -> bool:
     moves = [episode.cause] if view.targeted else episode.moves_in(shift.items)
     return (
         shift.position > episode.start + view.block
-        and any(move.size * shift.size < 0 for move in moves)
+        and (not moves or any(move.size * shift.size < 0 for move in moves))
         and is_undone(view, episode, shift.position)
     )
 

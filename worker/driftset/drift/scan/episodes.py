@@ -1,5 +1,6 @@
 """Changes as the scan remembers them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -9,6 +10,7 @@ from driftset.drift.scan.shift import Shift
 from driftset.results.itemsets import Items
 
 MOST_MOVES = 12
+MOST_NAMES = 128
 BROAD = 5
 """A change that moved this many items has probably moved others that do not show yet."""
 
@@ -40,10 +42,13 @@ class Episode:
     """Whether an event told of it, and none yet of its end."""
     isolated: bool
     """Whether the stream had been still for long."""
-    names: set[str] = field(init=False)
+    names: set[str] = field(default_factory=set)
+    """The items known to have moved with it, up to a bound."""
 
-    def __post_init__(self) -> None:
-        self.names = {name for move in self.moves for name in move.items or [EVERYTHING]}
+    def include(self, itemsets: Iterable[Items]) -> None:
+        for items in itemsets:
+            if len(self.names) < MOST_NAMES:
+                self.names.update(items or [EVERYTHING])
 
     def concerns(self, items: Items) -> bool:
         return not self.names.isdisjoint(items or [EVERYTHING])
@@ -66,14 +71,15 @@ class Episode:
             self.times = [self.times[0], time] if self.times and time is not None else self.times
         if len(self.moves) < MOST_MOVES and all(shift.items != move.items for move in self.moves):
             self.moves.append(Move.of(shift))
-            self.__post_init__()
+        self.include([shift.items])
 
     def dump(self) -> State:
         moves = [[list(items), before, size] for items, before, size in self.moves]
-        return {name: getattr(self, name) for name in self.__slots__[:-1]} | {"moves": moves}
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return fields | {"moves": moves, "names": sorted(self.names)}
 
     @classmethod
     def load(cls, state: State) -> Self:
         moves = [Move(tuple(items), before, size) for items, before, size in state["moves"]]
-        fields: State = state | {"moves": moves}
+        fields: State = state | {"moves": moves, "names": set(state["names"])}
         return cls(**fields)

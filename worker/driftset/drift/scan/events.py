@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from driftset.drift.detector import Alarm
 from driftset.drift.scan.cause import rarer_first
-from driftset.drift.scan.episodes import BROAD, MOST_MOVES, Episode, Move
+from driftset.drift.scan.episodes import BROAD, MOST_MOVES, MOST_NAMES, Episode, Move
 from driftset.drift.scan.shift import Shift
 from driftset.drift.scan.view import View
 from driftset.drift.search.dispersion import BURST_MEMORY
@@ -52,8 +52,11 @@ class Events:
         view, episode.open = self._view, False
         first, *others = shifts = self._with_movers(back, itemsets)
         # What merely coincides with the end must raise an alarm of its own.
-        others = [each for each in others if episode.broad or episode.concerns(each.items)]
-        self._account_for([first, *others], open=False)
+        known = [first, *(each for each in others if episode.concerns(each.items))]
+        if not view.habits.burst[0] and _moved_on(view, episode, shifts):
+            view.restart((shift.items for shift in known), first.position)
+        else:
+            self._account_for(shifts if episode.broad else known, open=False)
         if not view.targeted and back.position - episode.start < 2 * view.hold:
             view.habits.burst[0] = BURST_MEMORY
         return self._alarm(shifts, episode.position)
@@ -90,6 +93,9 @@ class Events:
         isolated = start - (self.episodes[-1].position if self.episodes else 0) >= view.horizon // 4
         times = [] if (time := view.history.time(start)) is None else [time, time]
         self.episodes.append(Episode(start, view.end, start, times, moves, broad, open, isolated))
+        self.episodes[-1].include(
+            shift.items for shift in (shifts if open else shifts[:MOST_MOVES])
+        )
         for episode in self.open[:-MOST_OPEN]:
             episode.open = False
         if len(self.episodes) > MOST_EPISODES:
@@ -99,6 +105,14 @@ class Events:
         view, (_, start, position, *_) = self._view, shifts[0]
         changes = [shift.change(view.targeted) for shift in _fitting(shifts)]
         return Alarm(view.end, position, changes, range(start, position), resolves)
+
+
+def _moved_on(view: View, episode: Episode, shifts: list[Shift]) -> bool:
+    """Whether something new moved about as far as what went back."""
+    largest = max(abs(move.size) for move in episode.moves)
+    strangers = (shift for shift in shifts if not episode.concerns(shift.items))
+    complete = not view.targeted and len(episode.names) < MOST_NAMES
+    return complete and any(2 * abs(shift.size) > largest for shift in strangers)
 
 
 def _fitting(shifts: list[Shift]) -> Iterator[Shift]:

@@ -77,6 +77,7 @@ def on_findings(view: View, events: Events, findings: list[Finding]) -> Alarm | 
         if _known(view, events, shift) or (cause is not shift and _known(view, events, cause)):
             view.restart([items], shift.position)
         elif latest and relations.leans_on_past(view, latest[0], shift):
+            latest[0].include([items])
             view.restart([items], latest[0].start)
         elif not (latest and relations.may_yet_belong(view, latest[0], shift)):
             return events.begin(shift, cause, itemsets) if settled else None
@@ -91,8 +92,9 @@ def _known(view: View, events: Events, shift: Shift) -> bool:
         if relations.belongs_to(view, episode, shift):
             episode.note(shift, view.history.time(shift.position))
             if episode.broad and episode.start > view.start:  # so do all that show by now
-                names = view.names(view.moved(episode.start).tolist())
-                view.restart(((name,) for name in names), episode.start)
+                moved = [(name,) for name in view.names(view.moved(episode.start).tolist())]
+                episode.include(moved)
+                view.restart(moved, episode.start)
             return True
     if view.targeted and is_mix(view, shift):
         return True
