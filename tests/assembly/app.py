@@ -65,7 +65,8 @@ class App:
         return router.snapshot(stream)
 
     def _take(self, _, value, partition):
-        for _ in range(1 + self._restarting):
+        # A second clock record is no repeat: it may decide on baskets that wait.
+        for _ in range(1 + (self._restarting and not Pack.decode(value).clock)):
             shard = self.shards[partition]
             before = shard.router.passed_over
             for result in shard.add([Pack.decode(value)], self.config.snapshots.every):

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftset.arrays import Flags
 from driftset.baskets.assembly.assembler import Assembler, Version
-from driftset.baskets.assembly.basket import Basket, Fate
+from driftset.baskets.assembly.basket import Fate
 from driftset.baskets.assembly.rows import as_batch
 from driftset.batch import Batch, State
 from driftset.pipeline import Entered, LeftOut, Pipeline, Reason, Result
@@ -28,8 +28,8 @@ class Amender:
         self._targeted = bool(view.input.target)
         self.timed = True
         """False for the rows of a file without times."""
-        self._deferred: set[Basket] = set()
-        """Baskets that changed while they waited to enter."""
+        self._deferred: set[int] = set()
+        """The tickets of baskets that changed while they waited to enter."""
 
     def versions(self) -> Iterator[tuple[str, list[Version]]]:
         """What each stream has to take, until taking it brings nothing further."""
@@ -78,8 +78,8 @@ class Amender:
                     basket = store.entering.pop(ticket)
                     basket.serial = serial
                     store.entered[basket.stream].append(basket)
-                    if basket in self._deferred:
-                        self._deferred.remove(basket)
+                    if ticket in self._deferred:
+                        self._deferred.remove(ticket)
                         self.assembler.changed[basket] = None
                 continue
             if isinstance(result, LeftOut):
@@ -89,7 +89,7 @@ class Amender:
                 baskets = list(map(store.entering.pop, tickets))
                 live = [basket for basket in baskets if basket.fate is Fate.LIVE]
                 result = replace(result, baskets=as_batch(live))
-                self._deferred.difference_update(baskets)
+                self._deferred.difference_update(tickets)
                 for basket in baskets:
                     store.forget(basket)
             yield result
@@ -112,7 +112,7 @@ class Amender:
             elif version.basket.serial > 0:
                 amendments.append((version, position))
             elif -version.basket.serial in entering:
-                self._deferred.add(version.basket)
+                self._deferred.add(-version.basket.serial)
         for withdrawn, group in groupby(amendments, lambda pair: pair[0].items is None):
             run, positions = zip(*group, strict=True)
             serials = np.array([version.basket.serial for version in run])
@@ -142,8 +142,8 @@ class Amender:
         return np.array([version.target for version in versions]) if self._targeted else None
 
     def dump(self) -> State:
-        return self.assembler.dump()
+        return self.assembler.dump() | {"deferred": sorted(self._deferred)}
 
     def load(self, state: State) -> None:
         self.assembler.load(state)
-        self._deferred = set(self.assembler.store.entering.values())
+        self._deferred = set(state["deferred"])
