@@ -39,7 +39,7 @@ def is_cycle(view: View, episodes: list[Episode], shift: Shift) -> bool:
         if episode.concerns(shift.items)
         and any(move.size and repeats(episode, move) for move in episode.moves_in(shift.items))
     ]
-    if not alike or not _leaders_known(view, alike, shift):
+    if not alike or not _leaders_known(view, episodes, shift):
         return False
     if (now := view.history.time(shift.position)) is not None:
         lags = [(now - each.times[1], now - each.times[0]) for each in alike if each.times]
@@ -53,7 +53,7 @@ def is_cycle(view: View, episodes: list[Episode], shift: Shift) -> bool:
 
 
 def _leaders_known(view: View, episodes: list[Episode], shift: Shift) -> bool:
-    """Whether most of what moves furthest with the shift moved in those episodes too."""
+    """Whether most of what moves furthest with the shift has moved that way before."""
     leaders = sorted(view.movers(shift.position), key=lambda each: (-abs(each.size), each.items))
     known = [
         any(
