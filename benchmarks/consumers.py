@@ -1,5 +1,5 @@
-"""Times what consumers call, on snapshots of real data: encoding, queries, printing, the dashboard
-and Reader. The peers are the code that one would write without driftset's."""
+"""Times what consumers call, on snapshots of real data: encoding, queries, printing and
+Reader. The peers are the code that one would write without driftset's."""
 
 import contextlib
 import io
@@ -11,14 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import orjson
 
 from benchmarks.common import arguments, cpu_seconds, print_table, read_baskets
 from driftset import Miner, Reader
 from driftset.cli.output import printer
-from driftset.dashboard.board import MAX_POINTS, Board
-from driftset.dashboard.view import Query, view
 from driftset.kafka.names import TopicNames
 from driftset.kafka.publisher import Publisher
 from driftset.results import wire
@@ -113,21 +110,10 @@ def display_costs(case: Case) -> dict[str, str]:
         with contextlib.redirect_stdout(sink), printer(OutputSettings(**options)) as show:
             show(case.later)
 
-    board = Board("benchmark")
-    for position in range(MAX_POINTS):
-        board.add(replace(case.later, position=position))
-    word = next(reversed(case.later.itemsets.counts))[0]
-
-    def answer(**query: Any) -> str:
-        return ms(lambda: msgspec.json.encode(view(board, Query(**query))))
-
     return {
         "print tables": ms(print_as),
         "print `--json`": ms(lambda: print_as(json=True)),
         "print `--csv`": ms(lambda: print_as(csv=True)),
-        "dashboard: take a snapshot": ms(lambda: Board("benchmark").add(case.later)),
-        "dashboard: answer": answer(),
-        "dashboard: answer a search": answer(search=word, min_size=2),
     }
 
 

@@ -94,7 +94,7 @@ def test_an_incident_is_open_explained_and_resolved(url, board, page):
     expect(page.locator("#causes")).to_contain_text("region=west, version=21.0% → 60.0%")
     expect(page.locator("#drift .badge")).to_have_text("Open")
     expect(page.locator("#rate")).to_have_text("Target rate 7.0%")
-    page.get_by_role("link", name="Target causes").click()
+    page.get_by_role("link", name="Causes").click()
     expect(page.locator(ROWS)).to_have_text(["region=west, version=2"])
 
     update(page, board, recovery(135, 90), shop(140, target_count=8))

@@ -5,11 +5,12 @@ import time
 from contextlib import suppress
 from threading import Event
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaError, KafkaException
 
 from driftset.client.reader import Reader
 from driftset.client.recommender import Recommender
 from driftset.dashboard.board import Board
+from driftset.dashboard.health import Status
 from driftset.dashboard.probe import Probe
 from driftset.errors import DriftsetError
 from driftset.settings.connection import ConnectionSettings
@@ -69,10 +70,17 @@ def follow_workers(connection: ConnectionSettings, board: Board, stop: Event) ->
         try:
             probe = probe or Probe(connection)
             board.health.add(probe.read())
-        except (KafkaException, DriftsetError) as error:
-            reason = error.args[0].str() if isinstance(error, KafkaException) else error
-            board.health.blind = f"Kafka does not say whether they run: {reason}"
+        except DriftsetError as error:
+            board.health.unanswered = Status("failure", "No broker", str(error))
+        except KafkaException as failure:
+            board.health.unanswered = _status_of(failure.args[0])
         stop.wait(_PAUSE)
+
+
+def _status_of(error: KafkaError) -> Status:
+    if error.code() in (KafkaError._TIMED_OUT, KafkaError._TRANSPORT):
+        return Status("failure", "No broker", f"Kafka does not answer: {error.str()}")
+    return Status("warning", "Workers unknown", f"Kafka does not say if they run: {error.str()}")
 
 
 def follow_related(connection: ConnectionSettings, board: Board, stop: Event) -> None:

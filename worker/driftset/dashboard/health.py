@@ -41,7 +41,7 @@ class Status:
 class Health:
     problem: str | None = None
     """Why the output topics are not being read."""
-    blind: str | None = None
+    unanswered: Status | None = None
     """Why the broker says nothing of the workers."""
     replaying: bool = False
     last_snapshot: float = -math.inf
@@ -59,14 +59,14 @@ class Health:
                 waiting[group] = self._waiting_since.get(group, reading.time)
         if not self._moves or _counts(reading) != _counts(before):
             self._moves = [*self._moves, reading][-_KEPT_READINGS:]
-        self._latest, self._waiting_since, self.blind = reading, waiting, None
+        self._latest, self._waiting_since, self.unanswered = reading, waiting, None
 
     def status(self, now: float, *, empty: bool = False) -> Status:
         """`empty` says that no stream has a snapshot."""
         if self.problem:
             return Status("failure", "Not reading", self.problem)
-        if self.blind:
-            return Status("warning", "Workers unknown", self.blind)
+        if self.unanswered:
+            return self.unanswered
         if self._latest and (trouble := self._trouble(self._latest, now, empty)):
             return trouble
         if self.replaying:
@@ -89,17 +89,22 @@ class Health:
             if (seconds := latest.time - since) >= STALL:
                 detail = f"The {group} has had work and made no progress for {seconds:,.0f} s."
                 return Status("failure", "Stalled", detail + waiting)
+        if flood := self._dead_letters(latest, empty and not self.replaying):
+            return flood
+        read = _counts(latest)[0] - _counts(self._moves[0])[0]
+        if len(self._moves) == _KEPT_READINGS and lag > read > 0:
+            return Status("warning", "Behind", f"The workers are behind their input.{waiting}")
+        return None
 
+    def _dead_letters(self, latest: Reading, empty: bool) -> Status | None:
         (read_before, letters_before), (read, letters) = _counts(self._moves[0]), _counts(latest)
         read -= read_before
         reason = latest.last_reason and f" The last: {latest.last_reason}"
-        if empty and letters and not self.replaying:
+        if empty and letters:
             return Status("failure", "Dead letters", f"{letters:,} so far, and no basket.{reason}")
         if latest.intake and (letters := letters - letters_before) > FLOOD * read > 0:
             detail = f"{letters:,} for the last {read:,} records.{reason}"
             return Status("failure" if 2 * letters > read else "warning", "Dead letters", detail)
-        if len(self._moves) == _KEPT_READINGS and lag > read > 0:
-            return Status("warning", "Behind", f"The workers are behind their input.{waiting}")
         return None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
@@ -43,8 +44,10 @@ class Query(Struct):
 
     def matching(self, rows: list[Any], names_of: Callable[[Any], Iterable[str]]) -> list[Any]:
         """The rows that pass the search."""
+        names = set(chain.from_iterable(map(names_of, rows))) if self.words else set()
         for word in self.words:
-            rows = [row for row in rows if word in "\n".join(names_of(row)).casefold()]
+            with_word = {name for name in names if word in name.casefold()}
+            rows = [row for row in rows if not with_word.isdisjoint(names_of(row))]
         return rows
 
 

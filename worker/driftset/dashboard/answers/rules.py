@@ -11,7 +11,7 @@ from driftset.results.itemsets import Itemsets
 from driftset.results.messages import Snapshot
 from driftset.results.rules import Rules
 
-MAX_RULES = 50_000
+MAX_RULES = 20_000
 _CACHED = 3
 
 _lock = threading.Lock()

@@ -41,6 +41,11 @@ class _Companion:
     confidence: float | None = None
     lift: float | None = None
 
+    @property
+    def surplus(self) -> float:
+        """The baskets beyond those that chance would give."""
+        return self.count * (1 - 1 / self.lift) if self.count and self.lift else 0
+
 
 def itemsets(snapshot: Snapshot, query: Query) -> Table:
     counts, baskets, least = snapshot.itemsets.counts, snapshot.baskets, _min_count(snapshot, query)
@@ -71,10 +76,7 @@ def companions(snapshot: Snapshot, query: Query, recommender: Recommender | None
     """The worker's companions of the chosen items, or else the frequent ones by leverage."""
     chosen, baskets = set(query.items), snapshot.baskets
     own = snapshot.count(chosen) if chosen else None
-    together: dict[str, int] = {}
-    for items, count in snapshot.itemsets.counts.items() if own else ():
-        if chosen.issubset(items):  # by falling count, so an item's first is its count with them
-            together |= {i: count for i in items if i not in together and i not in chosen}
+    together = _counts_with(chosen, snapshot) if own else {}
 
     def row(item: str, score: float | None = None) -> _Companion:
         if not (own and (both := together.get(item)) and (alone := snapshot.count([item]))):
@@ -87,11 +89,20 @@ def companions(snapshot: Snapshot, query: Query, recommender: Recommender | None
             best = recommender.recommend(chosen, MAX_RELATED, snapshot.stream)
             rows = [row(companion.item, companion.score) for companion in best if companion.score]
     facts = {"count": own, "scored": bool(rows)}
-    rows = rows or sorted(
-        map(row, together), key=lambda r: (r.count or 0) * (1 / (r.lift or 1) - 1)
-    )
+    rows = rows or sorted(map(row, together), key=attrgetter("surplus"), reverse=True)
     columns = "item", "score", "count", "confidence", "lift"
     return Table(columns, query.matching(rows, lambda row: [row.item]), facts)
+
+
+def _counts_with(chosen: set[str], snapshot: Snapshot) -> dict[str, int]:
+    """Each item's count with the chosen ones: that of the first itemset that holds them all."""
+    found: dict[str, int] = {}
+    seen = set(chosen)
+    for items, count in snapshot.itemsets.counts.items():
+        if not seen.issuperset(items) and chosen.issubset(items):
+            found |= {item: count for item in items if item not in seen}
+            seen.update(items)
+    return found
 
 
 def suggestions(snapshot: Snapshot, query: Query) -> list[str]:

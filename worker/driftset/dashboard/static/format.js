@@ -50,7 +50,8 @@ export const moment = (time) =>
 
 export const minute = (time) => formatTime(time, { ...DAY, ...CLOCK, timeZoneName: "short" });
 
-export const zoneName = () => (chosen.zone ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone);
+export const zoneName = () =>
+  chosen.zone ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** The time if the baskets have times, or else the position. */
 export const when = (time, position) => (time ? minute(time) : `basket ${number(position)}`);

@@ -27,7 +27,10 @@ export function multiples(low, high, step, shift = 0) {
 
 /** At most about `most` pairs of a value and its label. */
 export const countTicks = (low, high, most) =>
-  multiples(low, high, roundUp(Math.max(1, (high - low) / most))).map((n) => [n, COMPACT.format(n)]);
+  multiples(low, high, roundUp(Math.max(1, (high - low) / most))).map((n) => [
+    n,
+    COMPACT.format(n),
+  ]);
 
 export function timeTicks(low, high, most) {
   const step = TIME_STEPS.find((step) => step >= (high - low) / most);

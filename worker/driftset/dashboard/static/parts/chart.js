@@ -106,25 +106,34 @@ export class Chart extends Component {
       <div class="heading">
         <h2>${hasRate ? "Target rate and support" : "Support"}</h2>
         <span id="readout" class="note">
-          ${pointedDrift
-            ? `Drift began ${whenExactly(pointedDrift.began_time, pointedDrift.began)}`
-            : moment}
+          ${
+            pointedDrift
+              ? `Drift began ${whenExactly(pointedDrift.began_time, pointedDrift.began)}`
+              : moment
+          }
         </span>
-        ${chosen.lines && html`<button class="link" onClick=${set({ lines: null })}>Reset lines</button>`}
-        ${hasTimes(view) &&
-        html`<button class="link" onClick=${set({ axis: byTime ? "baskets" : null })}>
+        ${
+          chosen.lines &&
+          html`<button class="link" onClick=${set({ lines: null })}>Reset lines</button>`
+        }
+        ${
+          hasTimes(view) &&
+          html`<button class="link" onClick=${set({ axis: byTime ? "baskets" : null })}>
           ${byTime ? "By baskets" : "By time"}
-        </button>`}
+        </button>`
+        }
       </div>
       <div ref=${this.#frame} class="plots" role="slider" tabindex="0" aria-label="Chart cursor"
         aria-valuemin="0" aria-valuemax=${points.length - 1} aria-valuenow=${cursor}
         aria-valuetext=${spoken.join("; ")} onKeyDown=${onKey}
         onPointerDown=${onPointer} onPointerMove=${onPointer} onPointerLeave=${onLeave}>
-        ${hasRate &&
-        html`<p id="rate" class="note">Target rate <b>${rate}</b></p>
+        ${
+          hasRate &&
+          html`<p id="rate" class="note">Target rate <b>${rate}</b></p>
           <${Plot} ...${shared} height=${130}
             series=${[{ key: "rate", style: { "--line": "var(--bad)" }, values: rates }]} />
-          <p class="note">Support</p>`}
+          <p class="note">Support</p>`
+        }
         <${Plot} ...${shared} height=${hasRate ? 130 : 220} series=${series}
           floors=${points.map((point) => point.floor)} />
       </div>

@@ -37,7 +37,10 @@ function Found({ title, rows, lines }) {
     itemsColumn("items", title, lines),
     shiftColumn("Target rate", "rate", "rate_before", "rate"),
     column("rate_elsewhere", "Elsewhere", percent, { hint: "The rate of the other baskets" }),
-    supportColumn("support", rows.some((row) => row.rate != null)),
+    supportColumn(
+      "support",
+      rows.some((row) => row.rate != null),
+    ),
     column("count", "Baskets", number, { optional: true }),
     P_VALUE,
   ];
@@ -48,7 +51,10 @@ function Changes({ title, rows, lines }) {
   const columns = [
     itemsColumn("items", title, lines),
     shiftColumn("Target rate", "rate", "rate_before", "rate_after"),
-    supportColumn("support_after", rows.some((row) => row.rate_after != null)),
+    supportColumn(
+      "support_after",
+      rows.some((row) => row.rate_after != null),
+    ),
     P_VALUE,
   ];
   return html`<${Rows} rows=${rows} columns=${columns} />`;
@@ -56,8 +62,10 @@ function Changes({ title, rows, lines }) {
 
 function outcome({ mining, total }) {
   const range = `Baskets ${number(mining.start)} to ${number(mining.end)}.`;
-  if (mining.superseded) return `${range} A newer search was waiting, so this one sought causes only.`;
-  const head = total > mining.itemsets.length ? `; these are the first ${mining.itemsets.length}` : "";
+  if (mining.superseded)
+    return `${range} A newer search was waiting, so this one sought causes only.`;
+  const head =
+    total > mining.itemsets.length ? `; these are the first ${mining.itemsets.length}` : "";
   return `${range} It found ${counted(total, "itemset")}${head}. It may have missed some.`;
 }
 
@@ -93,15 +101,19 @@ export function Drift({ drift, lines }) {
     </div>
     ${row && html`<${Times} row=${row} />`}
     <div id="causes">
-      ${explained
-        ? html`<${Found} title="Causes" rows=${explained.mining.causes} lines=${lines} />`
-        : html`<${Changes} title="Cause" rows=${changes.slice(0, 1)} lines=${lines} />`}
+      ${
+        explained
+          ? html`<${Found} title="Causes" rows=${explained.mining.causes} lines=${lines} />`
+          : html`<${Changes} title="Cause" rows=${changes.slice(0, 1)} lines=${lines} />`
+      }
     </div>
-    ${moved.length > 0 &&
-    html`<details key="moved" open=${!explained || undefined}>
-      <summary>${explained ? "All that moved" : "What else moved"} (${number(moved.length)})</summary>
+    ${
+      moved.length > 0 &&
+      html`<details key="moved" open=${!explained || undefined}>
+      <summary>${explained ? "All that" : "What else"} moved (${number(moved.length)})</summary>
       <${Changes} title="Itemset" rows=${moved} lines=${lines} />
-    </details>`}
+    </details>`
+    }
     ${searches.map(
       (search) =>
         html`<${Search} key=${search.mining.trigger} search=${search} lines=${lines}

@@ -22,7 +22,9 @@ export function DriftList({ rows, addressOf, current, withStream }) {
         <span class="line">
           <span class="note">${when(row.began_time, row.began)}</span><${State} row=${row} />
         </span>
-        <span class="line"><${Items} items=${row.items} linked=${false} /><${Shift} ...${row} /></span>
+        <span class="line">
+          <${Items} items=${row.items} linked=${false} /><${Shift} ...${row} />
+        </span>
       </a>
     </li>`;
   if (!rows.length) return html`<p class="empty">No drift so far.</p>`;

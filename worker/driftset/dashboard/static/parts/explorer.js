@@ -39,7 +39,7 @@ const TABS = {
     columns: (lines) => [
       itemsColumn("antecedents", "If", lines, itemsOfRule),
       column("consequents", "Then", (items) => html`<${Items} items=${items} />`, { text: true }),
-      optional(COUNT),
+      COUNT,
       optional(column("support", "Support", percent)),
       column("confidence", "Conf.", percent, { hint: "Confidence" }),
       LIFT,
@@ -49,16 +49,23 @@ const TABS = {
       `No such rule${table.limited ? " among those kept" : ""} is ${threshold(table)} ` +
       `with a confidence of ${table.confidence}% or more.`,
     note: (table) =>
-      table.limited && "There are too many rules to search them all. Raise the support or confidence.",
+      table.limited &&
+      "There are too many rules to search them all. Raise the support or confidence.",
   },
   companions: {
     title: "Goes with",
     identify: (row) => row.item,
     columns: (lines, table) => [
-      itemsColumn("item", "Item", lines, (row) => [...new Set([...(chosen.items ?? []), row.item])].sort()),
+      itemsColumn("item", "Item", lines, (row) =>
+        [...new Set([...(chosen.items ?? []), row.item])].sort(),
+      ),
       ...(table.scored ? [column("score", "Score", (score) => score.toFixed(3))] : []),
-      optional(column("count", "Together", number, { hint: "Baskets that hold it with the chosen" })),
-      barColumn("confidence", "Share", table, { hint: "Of the baskets that hold the chosen items" }),
+      optional(
+        column("count", "Together", number, { hint: "Baskets that hold it with the chosen" }),
+      ),
+      barColumn("confidence", "Share", table, {
+        hint: "Of the baskets that hold the chosen items",
+      }),
       LIFT,
     ],
     empty: (table) =>
@@ -69,11 +76,11 @@ const TABS = {
       chosen.items &&
       (table.count ? `${counted(table.count, "basket")} hold ${named(chosen.items)}. ` : "") +
         (table.scored
-          ? `Counts are known ${threshold(table)}.`
+          ? `A dash means fewer than ${counted(table.min_count, "basket")} together.`
           : "These are frequent companions. A worker with --related also scores the rare ones."),
   },
   causes: {
-    title: "Target causes",
+    title: "Causes",
     columns: (lines) => [
       itemsColumn("items", "Cause", lines),
       optional(COUNT),
@@ -82,6 +89,7 @@ const TABS = {
       column("rate_elsewhere", "Elsewhere", percent),
       optional(column("p_value", "p", pValue)),
     ],
+    note: () => "What the window's baskets that meet the target have in common.",
     empty: () => "No such itemset sets the target's baskets apart in this window.",
   },
 };
@@ -89,12 +97,14 @@ const TABS = {
 function Rows({ tab, table, lines }) {
   if (!table) return html`<p class="empty">Loading…</p>`;
   const note = tab.note?.(table);
-  return html`${table.total
-    ? html`<${Table} sortable columns=${tab.columns(lines, table)} rows=${table.rows}
+  return html`<p class="note">${note}</p>
+  ${
+    table.total
+      ? html`<${Table} sortable columns=${tab.columns(lines, table)} rows=${table.rows}
           identify=${tab.identify} />
         <${Pages} ...${table} />`
-    : html`<p class="empty">${tab.empty(table)}</p>`}
-  ${note && html`<p class="note">${note}</p>`}`;
+      : html`<p class="empty">${tab.empty(table)}</p>`
+  }`;
 }
 
 export function Explorer({ view, table, lines }) {
@@ -106,7 +116,8 @@ export function Explorer({ view, table, lines }) {
       href=${href({ table: name === "itemsets" ? null : name, sort: null, ascending: null })}>
       ${TABS[name].title}
     </a>`;
-  return html`<section id="explorer" class="card ${kind}" aria-label="The window" aria-busy=${table?.outdated}>
+  return html`<section id="explorer" class="card ${kind}" aria-label="The window"
+    aria-busy=${table?.outdated}>
     <nav class="tabs" aria-label="Tables">${kinds.map(link)}</nav>
     <div class="filters">
       <${ItemChoice} suggestions=${table?.suggestions ?? []} withSide=${kind === "rules"} />

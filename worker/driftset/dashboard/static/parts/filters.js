@@ -5,7 +5,11 @@ import { figure } from "../format.js";
 import { html } from "../html.js";
 import { roundUp } from "../scales.js";
 
-const SIDES = { any: "Rules with it", if: "Rules that lead from it", then: "Rules that lead to it" };
+const SIDES = {
+  any: "Rules with it",
+  if: "Rules that lead from it",
+  then: "Rules that lead to it",
+};
 
 export const Search = ({ label }) =>
   html`<input type="search" maxlength="200" autocomplete="off" placeholder=${label}
@@ -15,7 +19,9 @@ export const Search = ({ label }) =>
 /** It keeps what is being typed, such as "0.", while the page is redrawn around it. */
 function Percent({ name, label, least, fallback }) {
   const showChosen = (input) => {
-    if (input && input !== document.activeElement) input.value = chosen[name] ?? "";
+    if (!input) return;
+    const agrees = !input.validity.valid || +input.value === (chosen[name] ?? 0);
+    if (input !== document.activeElement || !agrees) input.value = chosen[name] ?? "";
   };
   const onInput = ({ target }) => target.validity.valid && type(name, target.value);
   return html`<label>
@@ -28,9 +34,12 @@ function Percent({ name, label, least, fallback }) {
 /** The slider stops at round shares only, from the worker's threshold to the highest support. */
 export function Support({ view }) {
   const { min_count, max_count } = view.window;
-  const [low, high] = [min_count, max_count].map((n) => (100 * n) / (view.summary.baskets || n || 1));
+  const [low, high] = [min_count, max_count].map(
+    (n) => (100 * n) / (view.summary.baskets || n || 1),
+  );
   const stops = [null];
-  for (let stop = roundUp(low * 1.1 || 1); stop <= high; stop = roundUp(stop * 1.1)) stops.push(stop);
+  for (let stop = roundUp(low * 1.1 || 1); stop <= high; stop = roundUp(stop * 1.1))
+    stops.push(stop);
   const at = stops.findLastIndex((stop) => stop <= (chosen.support ?? 0));
   return html`<div class="support">
     <${Percent} name="support" label="Support" least="0" fallback=${figure(Math.min(100, low))} />
@@ -41,7 +50,8 @@ export function Support({ view }) {
 }
 
 export const Confidence = ({ table }) =>
-  html`<${Percent} name="confidence" label="Confidence" least="0.1" fallback=${table?.confidence} />`;
+  html`<${Percent} name="confidence" label="Confidence" least="0.1"
+    fallback=${table?.confidence} />`;
 
 export const Combinations = () =>
   html`<label>
@@ -69,12 +79,17 @@ export function ItemChoice({ suggestions, withSide }) {
         html`<button key=${item} type="button" class="chip chosen" aria-label=${`Remove ${item}`}
           onClick=${() => drop(item)}><bdi>${item}</bdi> ×</button>`,
     )}
-    ${withSide && items.length > 0 &&
-    html`<select aria-label="Side of the rule" value=${chosen.side ?? "any"} onChange=${onSide}>
+    ${
+      withSide &&
+      items.length > 0 &&
+      html`<select aria-label="Side of the rule" value=${chosen.side ?? "any"} onChange=${onSide}>
       ${Object.entries(SIDES).map(([side, text]) => html`<option value=${side}>${text}</option>`)}
-    </select>`}
-    ${chosen.search && suggestions.length > 0 &&
-    html`<p id="suggestions">
+    </select>`
+    }
+    ${
+      chosen.search &&
+      suggestions.length > 0 &&
+      html`<p id="suggestions">
       <span class="note">Exactly</span>
       ${suggestions.map(
         (item) =>
@@ -82,6 +97,7 @@ export function ItemChoice({ suggestions, withSide }) {
             <bdi>${item}</bdi>
           </button>`,
       )}
-    </p>`}
+    </p>`
+    }
   </form>`;
 }

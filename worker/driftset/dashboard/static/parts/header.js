@@ -25,7 +25,9 @@ export function Header({ view, status, held, onPause }) {
       <button class="control" aria-pressed=${"zone" in chosen} onClick=${switchZone}
         title=${`Times are in ${zoneName()}`}>UTC</button>
     </div>
-    ${alarm &&
-    html`<p id="alarm" class=${status.level}><b>${status.title}.</b> ${status.detail}</p>`}
+    ${
+      alarm &&
+      html`<p id="alarm" class=${status.level}><b>${status.title}.</b> ${status.detail}</p>`
+    }
   </header>`;
 }

@@ -21,11 +21,13 @@ export class Items extends Component {
         </button>`
       : `${number(hidden)} more`;
     return html`<span class="items">
-      ${shown.map((item, at) => [at > 0 && html`<span class="comma">, </span>`, chip(item, linked)])}
+      ${shown.map((item, at) => [at > 0 && comma(), chip(item, linked)])}
       ${hidden > 0 && [" ", more]}
     </span>`;
   }
 }
+
+const comma = () => html`<span class="comma">, </span>`;
 
 function chip(item, linked) {
   if (!linked) return html`<bdi class="chip">${item}</bdi>`;

@@ -28,7 +28,10 @@ function columnsOf(rows) {
       hint: "A dash: before the dashboard started",
     }),
     column("drifts", "Drifts", number),
-    { ...column("last_drift_items", "Last drift", lastDrift, { text: true, optional: true }), field: sortedBy },
+    {
+      ...column("last_drift_items", "Last drift", lastDrift, { text: true, optional: true }),
+      field: sortedBy,
+    },
   ].filter(Boolean);
 }
 
@@ -37,7 +40,7 @@ function Views({ views }) {
     html`<a href=${href({ view })} aria-current=${view === (chosen.view ?? null)}>${title}</a>`;
   return html`<nav class="tabs" aria-label="Views">
     ${link(null, "All views")}
-    ${views.map(([view, streams]) => link(view, view, " ", html`<small>${number(streams)}</small>`))}
+    ${views.map(([view, size]) => link(view, view, html` <small>${number(size)}</small>`))}
   </nav>`;
 }
 
@@ -51,10 +54,12 @@ export const Overview = ({ view, table }) =>
     <section id="streams" class="card" aria-label="Streams">
       ${view.views.length > 1 && html`<${Views} views=${view.views} />`}
       <div class="filters"><${Search} label="Search streams" /></div>
-      ${table?.total
-        ? html`<${Table} sortable columns=${columnsOf(table.rows)} rows=${table.rows}
+      ${
+        table?.total
+          ? html`<${Table} sortable columns=${columnsOf(table.rows)} rows=${table.rows}
               identify=${(row) => row.stream} />
             <${Pages} ...${table} />`
-        : html`<p class="empty">${table ? "No stream matches." : "Loading…"}</p>`}
+          : html`<p class="empty">${table ? "No stream matches." : "Loading…"}</p>`
+      }
     </section>
   </div>`;

@@ -24,8 +24,11 @@ function Marker({ drift, scale, bottom, current, onPoint }) {
       : scale.of(drift.ended_time ?? drift.noticed_time, drift.ended ?? drift.noticed);
   const incident = drift.measure === "rate" && drift.state !== "change";
   return html`<g class="marker ${incident ? "incident" : ""} ${current ? "current" : ""}">
-    ${(current || incident) &&
-    html`<rect x=${x} y=${MARGIN.top} width=${Math.max(0, end - x)} height=${bottom - MARGIN.top} />`}
+    ${
+      (current || incident) &&
+      html`<rect x=${x} y=${MARGIN.top} width=${Math.max(0, end - x)}
+        height=${bottom - MARGIN.top} />`
+    }
     <line x1=${x} x2=${x} y1="8" y2=${bottom} />
     <a href=${href({ drift: drift.id, page: chosen.page })} tabindex="-1"
       onPointerEnter=${() => onPoint(drift)} onPointerLeave=${() => onPoint(null)}>
@@ -45,11 +48,18 @@ export function Plot({ series, floors, drifts, current, scale, height, cursor, o
 
   const level = (share) =>
     html`<line class="grid" x1=${MARGIN.left} x2=${scale.right} y1=${y(share)} y2=${y(share)} />
-      <text x=${MARGIN.left - 8} y=${y(share) + 4} text-anchor="end">${figure(100 * share)}%</text>`;
+      <text x=${MARGIN.left - 8} y=${y(share) + 4} text-anchor="end">
+        ${figure(100 * share)}%
+      </text>`;
   const line = ({ key, style, values }) =>
     html`<g key=${key} class="series" style=${style}>
-      ${floors &&
-      html`<path class="below" d=${pathOf(xs, values.map((v) => (v == null ? bottom : null)))} />`}
+      ${
+        floors &&
+        html`<path class="below" d=${pathOf(
+          xs,
+          values.map((v) => (v == null ? bottom : null)),
+        )} />`
+      }
       <path d=${pathOf(xs, values.map(y))} />
       ${values[cursor] != null && html`<circle cx=${xs[cursor]} cy=${y(values[cursor])} r="3.5" />`}
     </g>`;
@@ -59,10 +69,14 @@ export function Plot({ series, floors, drifts, current, scale, height, cursor, o
 
   return html`<svg width="100%" height=${height} aria-hidden="true"
     class=${drifts.length > 12 ? "crowded" : ""}>
-    ${floors &&
-    html`<path class="floor" d=${`${pathOf(xs, floors.map(y))}V${bottom}H${xs[0]}z`} />`}
-    ${floors && bottom - y(floors.at(-1)) > 22 &&
-    html`<text x=${MARGIN.left + 8} y=${bottom - 8}>below the threshold</text>`}
+    ${
+      floors && html`<path class="floor" d=${`${pathOf(xs, floors.map(y))}V${bottom}H${xs[0]}z`} />`
+    }
+    ${
+      floors &&
+      bottom - y(floors.at(-1)) > 22 &&
+      html`<text x=${MARGIN.left + 8} y=${bottom - 8}>below the threshold</text>`
+    }
     <g>${multiples(0, top, step).map(level)}</g>
     <g class="ticks">
       ${scale.ticks.map(([x, label]) => html`<text x=${x} y=${height - 5}>${label}</text>`)}

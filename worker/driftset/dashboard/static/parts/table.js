@@ -41,8 +41,10 @@ export function Table({ columns, rows, sortable, identify = (row) => keyOf(row.i
       ${sortable ? html`<${SortButton} ...${column} />` : column.title}
     </th>`;
   const cells = (row) =>
-    columns.map((column) => 
-      html`<td class=${classOf(column)} data-title=${column.title}>${column.cell(row)}</td>`);
+    columns.map(
+      (column) =>
+        html`<td class=${classOf(column)} data-title=${column.title}>${column.cell(row)}</td>`,
+    );
   return html`<div class="scroll">
     <table>
       <thead><tr>${columns.map(heading)}</tr></thead>
@@ -60,12 +62,14 @@ export function Pages({ total, start, page, pages, rows }) {
       onClick=${() => choose({ page: to })}>${sign}</button>`;
   return html`<div class="pages">
     <span>${number(start + 1)}–${number(start + rows.length)} of ${number(total)}</span>
-    ${pages > 1 && [
-      step("First page", "«", 1),
-      step("Previous page", "‹", Math.max(1, page - 1)),
-      step("Next page", "›", Math.min(pages, page + 1)),
-      step("Last page", "»", pages),
-    ]}
+    ${
+      pages > 1 && [
+        step("First page", "«", 1),
+        step("Previous page", "‹", Math.max(1, page - 1)),
+        step("Next page", "›", Math.min(pages, page + 1)),
+        step("Last page", "»", pages),
+      ]
+    }
     <${Download} />
   </div>`;
 }
