@@ -87,7 +87,9 @@ class Batch:
         if any(batch.names is not names for batch in batches):
             starts = offsets_of(np.array([len(batch.names) for batch in batches]))
             names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
-            codes = [recode[start:][b.codes] for b, start in zip(batches, starts, strict=False)]
+            codes = [
+                recode[start:].take(b.codes) for b, start in zip(batches, starts, strict=False)
+            ]
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
         times, targets = _joined([b.times for b in batches]), _joined([b.targets for b in batches])
         origins = _joined([batch.origins for batch in batches])
@@ -98,7 +100,7 @@ class Batch:
         if names == self.names and "" not in names:
             return self
         distinct, recode = _numbered(["", *names], len(names) + 1)
-        codes = recode[1:][self.codes] - 1
+        codes = recode[1:].take(self.codes) - 1
         kept = codes >= 0
         offsets = offsets_of(kept.astype(np.int64))[self.offsets]
         return replace(self, names=distinct[1:], codes=codes[kept], offsets=offsets)
@@ -127,7 +129,7 @@ class Batch:
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
-        return type(self)(self.names, self.codes[cells], offsets, *self._columns(rows))
+        return type(self)(self.names, self.codes.take(cells), offsets, *self._columns(rows))
 
     def _columns(self, rows: Any) -> list[Any]:
         columns = self.times, self.targets, self.origins
@@ -136,18 +138,18 @@ class Batch:
     def _used_names(self) -> tuple[list[str], Int32s]:
         """The names that occur, and for each code its place among them."""
         used = np.zeros(len(self.names), np.bool_)
-        used[self.codes] = True
+        used[self.codes.astype(np.intp)] = True
         names = list(map(self.names.__getitem__, np.flatnonzero(used).tolist()))
         return names, used.cumsum(dtype=np.int32) - 1
 
     def compact(self) -> Self:
         """The same baskets without unused names."""
         names, recode = self._used_names()
-        return replace(self, names=names, codes=recode[self.codes])
+        return replace(self, names=names, codes=recode.take(self.codes))
 
     def dump(self) -> State:
         names, recode = self._used_names()
-        codes = recode.astype(np.min_scalar_type(len(names)))[self.codes]
+        codes = recode.astype(np.min_scalar_type(len(names))).take(self.codes)
         columns = {"times": copy(self.times), "targets": copy(self.targets)}  # views of a window
         columns["origins"] = self.origins
         return {"names": names, "codes": codes, "lengths": self.lengths.astype(np.int32)} | columns

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from driftset.arrays import Int64s
 from driftset.causes.questions import Question
-from driftset.causes.table import Counts, Itemset, Table
+from driftset.causes.table import Extensions, Itemset, Table
 
 _WIDTH = 32
 _MAX_ITEMS = 8
@@ -26,16 +25,18 @@ def promising_itemsets(table: Table, question: Question) -> list[Itemset]:
 
 def _children(table: Table, question: Question, beam: dict[Itemset, float]) -> dict[Itemset, float]:
     parents, limit = list(beam), table.reads + _READS_PER_LEVEL
-    extensions: list[tuple[Int64s, Counts]] = []
+    extensions: list[Extensions] = []
     for parent in parents:
         if len(extensions) < _MIN_WIDTH or table.reads < limit:
             extensions.append(table.extensions(parent))
     owners = np.arange(len(extensions)).repeat([len(items) for items, _ in extensions])
-    items, counts = (np.hstack(columns) for columns in zip(*extensions, strict=True))
-    costs = np.array([table.costs[list(parent)].sum() for parent in parents])[owners]
-    scores = question.weigh(counts, table.total)[1] - costs - table.costs[items]
+    items, counts = (np.concatenate(columns, axis=-1) for columns in zip(*extensions, strict=True))
+    costs = table.costs_of(parents)[owners]
+    scores = question.strength(counts, table.total) - costs - table.costs[items]
 
     better = np.flatnonzero(scores > np.array(list(beam.values()))[owners])
+    if len(better) > (enough := _WIDTH * _MAX_ITEMS):  # a child comes once from each parent
+        better = better[scores[better] >= np.partition(scores[better], -enough)[-enough]]
     children: dict[Itemset, float] = {}
     for child in better[np.lexsort([items[better], -scores[better]])]:
         if len(children) == _WIDTH:

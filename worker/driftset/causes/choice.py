@@ -107,7 +107,7 @@ class _Choice:
         """Each one's score, and -log p after allowing for the search."""
         table, question = self._table, self._question
         evidence, strength = question.weigh(table.counts(itemsets), table.total)
-        costs = self._costs(itemsets)
+        costs = table.costs_of(itemsets)
         # Bonferroni's correction, with e^-cost as the weight. The weights sum to under e - 1.
         penalties = costs + math.log((math.e - 1) * question.directions)
         surprises = abs(evidence) - penalties
@@ -132,16 +132,13 @@ class _Choice:
             family = [itemset, *_parents(itemset)]
             counts = table.counts(family)
             evidence, strength = question.weigh(counts, table.total)
-            own, scores = counts[:, :1], strength - self._costs(family)
+            own, scores = counts[:, :1], strength - table.costs_of(family)
             gains = np.sign(evidence[0]) * question.contrast(own, counts[:, 1:] - own)
             useless = np.flatnonzero(gains < SIGNIFICANT) + 1
             if not len(useless):
                 break
             itemset = family[useless[scores[useless].argmax()]]
         return itemset
-
-    def _costs(self, itemsets: list[Itemset]) -> Nats:
-        return np.array([self._table.costs[list(itemset)].sum() for itemset in itemsets])
 
     def _cause(self, itemset: Itemset, p_value: float) -> Cause:
         """Describes the itemset, and sets its baskets aside."""

@@ -28,6 +28,9 @@ class Question(ABC):
         evidence = self.contrast(counts, total - counts)
         return evidence, abs(evidence)
 
+    def strength(self, counts: Counts, total: Counts) -> Nats:
+        return self.weigh(counts, total)[1]
+
 
 class SupportChange(Question):
     """Which itemsets are in a larger or smaller share of the baskets than before?"""
@@ -38,9 +41,12 @@ class SupportChange(Question):
         return log_ratio(counts[1], counts[1] + counts[3], others[1], others[1] + others[3])
 
     def weigh(self, counts: Counts, total: Counts) -> tuple[Nats, Nats]:
+        return self.contrast(counts, total - counts), self.strength(counts, total)
+
+    def strength(self, counts: Counts, total: Counts) -> Nats:
         """Ranks by the itemset's own baskets: `status=500` rose, rather than `status=200` fell."""
-        expected = total[[1, 3]] / total[[1, 3]].sum() * (counts[1] + counts[3])
-        return self.contrast(counts, total - counts), divergence(counts[[1, 3]], expected)
+        expected = total[1::2] / (total[1] + total[3]) * (counts[1] + counts[3])
+        return divergence(counts[1::2], expected)
 
 
 class TargetRate(Question):

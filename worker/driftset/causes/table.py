@@ -1,11 +1,13 @@
 """Baskets as a contingency table: each distinct basket once, with how often it occurs."""
 
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from driftset.arrays import Int64s
 from driftset.batch import Batch
+from driftset.batch.encoded import offsets_of_baskets
 from driftset.bitsets.batch_index import (
     BatchIndex,
     basket_at,
@@ -15,9 +17,9 @@ from driftset.bitsets.batch_index import (
     start_cover,
 )
 from driftset.causes.distinct import distinct_baskets, with_leading_items
-from driftset.causes.ratios import log_ratio
+from driftset.causes.ratios import Nats, log_ratio
 from driftset.causes.senders import sender_fields
-from driftset.jit import kernel
+from driftset.jit import kernel, unsigned
 
 _SAMPLE = 30_000
 """Enough baskets to tell what kind a field is."""
@@ -27,6 +29,9 @@ Counts = Int64s
 
 Itemset = tuple[int, ...]
 """Ascending item numbers."""
+
+Extensions = tuple[Int64s, Counts]
+"""The items that occur with an itemset, and its counts with each of them."""
 
 
 class Table:
@@ -53,6 +58,8 @@ class Table:
         self._index = index_batch(rows, self.names, covers=1)
         self._unexplained = self._whole.copy()
         self._sums = np.zeros((len(codes), 4), np.int64)
+        self._singles = self._by_item(np.arange(len(self._whole)))
+        """The extensions of the empty itemset, which every search starts from."""
         self.whole_total: Counts = self.counts([()])
         self.total = self.whole_total
         """Of the unexplained baskets."""
@@ -68,38 +75,52 @@ class Table:
 
     def counts(self, itemsets: list[Itemset], *, whole: bool = False) -> Counts:
         counts = self._whole if whole else self._unexplained
-        sums = [_sum_rows(counts, self._rows(itemset)) for itemset in itemsets]
-        return np.array(sums, np.int64).reshape(-1, 4).T
+        return _sum_each(self._index, *_end_to_end(itemsets), counts)
 
-    def extensions(self, itemset: Itemset) -> tuple[Int64s, Counts]:
-        """The items that occur with the itemset, and its counts with each of them."""
-        items, counts = _sum_by_item(
-            self._index, self._rows(itemset), self._unexplained, self._sums
-        )
-        return items, counts.T
+    def costs_of(self, itemsets: list[Itemset]) -> Nats:
+        items, offsets = _end_to_end(itemsets)
+        owners = np.arange(len(itemsets)).repeat(offsets[1:] - offsets[:-1])
+        return np.bincount(owners, self.costs[items], len(itemsets)).astype(np.float64)
+
+    def extensions(self, itemset: Itemset) -> Extensions:
+        return self._by_item(self._rows(itemset)) if itemset else self._singles
 
     def explain(self, itemset: Itemset) -> None:
         """Set aside the baskets that hold the itemset."""
         self.total = self.total - self.counts([itemset])
+        (items, counts), (gone, lost) = self._singles, self.extensions(itemset)
+        left = np.zeros((4, len(self.names)), np.int64)
+        left[:, items] = counts
+        left[:, gone] -= lost
+        items = np.flatnonzero(left[1] + left[3])
+        self._singles = items, left.take(items, axis=1)
         self._unexplained[self._rows(itemset)] = 0
 
     def _rows(self, itemset: Itemset) -> Int64s:
-        if not itemset:
-            return np.arange(len(self._whole))
-        return _rows_holding(self._index, np.array(itemset))
+        return _rows_holding(self._index, np.array(itemset, np.int64))
+
+    def _by_item(self, rows: Int64s) -> Extensions:
+        return _sum_by_item(self._index, rows, self._unexplained, self._sums)
+
+
+def _end_to_end(itemsets: list[Itemset]) -> tuple[Int64s, Int64s]:
+    return np.fromiter(chain.from_iterable(itemsets), np.int64), offsets_of_baskets(itemsets)
 
 
 @kernel
-def _sum_rows(counts: Int64s, rows: Int64s) -> Int64s:
-    sums = np.zeros(4, np.int64)
-    for row in rows:
-        for column in range(4):
-            sums[column] += counts[row, column]
+def _sum_each(index: BatchIndex, items: Int64s, offsets: Int64s, counts: Int64s) -> Counts:
+    sums = np.zeros((4, len(offsets) - 1), np.int64)
+    for itemset in range(len(offsets) - 1):
+        for row in _rows_holding(index, items[offsets[itemset] : offsets[itemset + 1]]):
+            for kind in range(4):
+                sums[kind, itemset] += counts[row, kind]
     return sums
 
 
 @kernel
 def _rows_holding(index: BatchIndex, itemset: Int64s) -> Int64s:
+    if not len(itemset):
+        return np.arange(len(index.offsets) - 1)
     count = start_cover(index, 0, itemset[0])
     for item in itemset[1:]:
         count = narrow_cover(index, 0, 0, item)
@@ -114,23 +135,20 @@ def _rows_holding(index: BatchIndex, itemset: Int64s) -> Int64s:
 
 
 @kernel
-def _sum_by_item(
-    index: BatchIndex, rows: Int64s, counts: Int64s, sums: Int64s
-) -> tuple[Int64s, Int64s]:
+def _sum_by_item(index: BatchIndex, rows: Int64s, counts: Int64s, sums: Int64s) -> Extensions:
     """The items of these rows, and the sums of their counts. `sums` is all zero, and left so."""
-    items, size = np.empty(len(sums), np.int64), 0
+    items, size = np.empty(len(sums) + 1, np.int64), 0
     for row in rows:
         if counts[row, 1] + counts[row, 3]:
             index.reads[0] += len(items_of(index, row))
             for item in items_of(index, row):
-                if sums[item, 1] + sums[item, 3] == 0:
-                    items[size] = item
-                    size += 1
+                items[size] = item  # it stays if it is new, which no branch could predict
+                size += sums[unsigned(item), 1] + sums[unsigned(item), 3] == 0
                 for column in range(4):
-                    sums[item, column] += counts[row, column]
-    found = np.empty((size, 4), np.int64)
+                    sums[unsigned(item), column] += counts[row, column]
+    found = np.empty((4, size), np.int64)
     for place in range(size):
         for column in range(4):
-            found[place, column] = sums[items[place], column]
+            found[column, place] = sums[items[place], column]
             sums[items[place], column] = 0
     return items[:size], found
