@@ -136,11 +136,12 @@ class Batch:
         return [None if column is None else column[rows] for column in columns]
 
     def _used_names(self) -> tuple[list[str], Int32s]:
-        """The names that occur, and for each code its place among them."""
-        used = np.zeros(len(self.names), np.bool_)
-        used[self.codes.astype(np.intp)] = True
-        names = list(map(self.names.__getitem__, np.flatnonzero(used).tolist()))
-        return names, used.cumsum(dtype=np.int32) - 1
+        """The names that occur, and for each of their codes its place among them."""
+        occurs, recode = np.zeros(len(self.names), np.bool_), np.zeros(len(self.names), np.int32)
+        occurs[self.codes.astype(np.intp)] = True
+        (used,) = occurs.nonzero()
+        recode[used] = np.arange(len(used), dtype=np.int32)
+        return list(map(self.names.__getitem__, used.tolist())), recode
 
     def compact(self) -> Self:
         """The same baskets without unused names."""

@@ -57,7 +57,7 @@ def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
     """Index baskets that repeat no item. Item `i` is `names[i]`; other items are left out."""
     number = {name: item for item, name in enumerate(names)}
     numbers = map(number.get, batch.names, repeat(-1))
-    items = np.fromiter(numbers, np.int32, len(batch.names))[batch.codes]
+    items = np.fromiter(numbers, np.int32, len(batch.names)).take(batch.codes)
     kept = items >= 0
     items, rows = items[kept], np.arange(len(batch), dtype=np.int32).repeat(batch.lengths)[kept]
     offsets = offsets_of(np.bincount(rows, minlength=len(batch)))
@@ -142,9 +142,10 @@ def first_basket(index: BatchIndex, cover: int, item: int, holds: bool) -> int:
     """The cover's first basket that holds the item, or else that lacks it; -1 if none does."""
     bitmap = index.dense[_dense_row(index, item)]
     flip = np.uint64(0) if holds else ~np.uint64(0)
+    places, words = index.cover_places[cover], index.cover_words[cover]
     for cell in range(index.cover_sizes[cover]):
-        place = index.cover_places[cover, cell]
-        word = index.cover_words[cover, cell] & (bitmap[unsigned(place)] ^ flip)
+        place = places[cell]
+        word = words[cell] & (bitmap[unsigned(place)] ^ flip)
         if word:
             index.reads[0] += cell + 1
             return basket_at(place, word)

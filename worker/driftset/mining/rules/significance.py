@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from driftset.arrays import Floats, Int64s
-from driftset.jit import hot, kernel
+from driftset.jit import hot, kernel, unsigned
 from driftset.mining.rules.antecedents import Level
 
 SIGNIFICANT = 9.55
@@ -38,10 +38,11 @@ def _test_rules(
         least = math.inf
         for place in range(level.subsets.shape[1]):
             subset = level.subsets[generator, place]
-            start, end = starts[subset], starts[subset + 1]
-            while end - start > 1:
-                middle = (start + end) // 2
-                start, end = (middle, end) if below.item[middle] <= item else (start, middle)
+            start, size = starts[subset], starts[subset + 1] - starts[subset]
+            while size > 1:  # a bisection without branches
+                half = size >> 1
+                start += half * (below.item[unsigned(start + half)] <= item)
+                size -= half
             other_hits, others = counts[below.closure[start]] - hits, counts_below[subset] - baskets
             least = min(least, _g_statistic(hits, baskets, other_hits, others))
             if least < SIGNIFICANT:

@@ -95,8 +95,8 @@ def _intern_all(
             length = unsigned(_length(words, at))
             if length == 0:
                 return _FAILED
-            new[interner.size - known] = cell  # it stays if the value is new
-            codes[cell] = _code(interner, words, at, length)
+            new[unsigned(interner.size - known)] = cell  # it stays if the value is new
+            codes[unsigned(cell)] = _code(interner, words, at, length)
             cell += 1
             at += length
         offsets[basket] = cell
@@ -115,7 +115,7 @@ def _open_list(words: Int64s, at: int) -> tuple[int, int]:
 @hot
 def _length(words: Int64s, at: int) -> int:
     """Of the value that begins here, or 0 if it is no item."""
-    first = int(words[at] & 0xFF)
+    first = int(words[unsigned(at)] & 0xFF)
     if first == _TEXT_8:
         return 2 + int(words[at + 1] & 0xFF)
     return 3 + _two_bytes(words, at + 1) if first == _TEXT_16 else int(_LENGTHS[first])
@@ -129,7 +129,7 @@ def _two_bytes(words: Int64s, at: int) -> int:
 @hot
 def _part(words: Int64s, at: int, length: int, start: int) -> int:
     """Up to eight bytes of a value, from its byte `start` on. What follows it is shifted out."""
-    return int(words[at + start] << 8 * max(start + 8 - length, 0))
+    return int(words[unsigned(at + start)] << 8 * max(start + 8 - length, 0))
 
 
 @hot
@@ -145,15 +145,15 @@ def _digest(words: Int64s, at: int, length: int) -> int:
 def _code(interner: Interner, words: Int64s, at: int, length: int) -> int:
     """The code of the value that begins here. One that is not in the table takes the next."""
     table, known, digest = interner.table, interner.words, _digest(words, at, length)
-    slot = digest & (len(table) - 1)
+    slot = unsigned(digest & (len(table) - 1))
     while table[slot]:
         if table[slot] >> 32 == digest:
             place, start = table[slot] & LOW_HALF, 0
-            while known[place + 1 + start // 8] == _part(words, at, length, start):
+            while known[unsigned(place + 1 + start // 8)] == _part(words, at, length, start):
                 start += 8
                 if start >= length:
                     return int(known[place])
-        slot = (slot + 1) & (len(table) - 1)
+        slot = unsigned((slot + 1) & (len(table) - 1))
 
     place = interner.used
     table[slot] = digest << 32 | place

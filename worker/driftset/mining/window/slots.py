@@ -191,7 +191,7 @@ def compact(window: Window) -> None:
     cell = window.longest = 0
     for slot, old in enumerate(members(present)):
         for source in range(offsets[old], offsets[old + 1]):
-            items[cell] = items[source]
+            items[unsigned(cell)] = items[unsigned(source)]
             cell += 1
         offsets[slot + 1], moved_to[old] = cell, slot
         window.longest = max(window.longest, cell - offsets[slot])
