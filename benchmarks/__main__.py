@@ -6,7 +6,18 @@ import sys
 from benchmarks.common import arguments
 
 ALL = [
-    *("miner", "amendments", "shapes", "worker", "readers", "restart", "scale", "startup", "files"),
+    *(
+        "miner",
+        "amendments",
+        "shapes",
+        "worker",
+        "readers",
+        "ceilings",
+        "restart",
+        "scale",
+        "startup",
+        "files",
+    ),
     *(
         "reading",
         "consumers",

@@ -50,10 +50,15 @@ def cpu_used(process: Process) -> float:
 def cpu_once_idle(process: Process) -> float:
     """So that work in the background, such as a genetic search, is paid for too."""
     before = -1.0
-    while (used := cpu_used(process)) - before > 0.06:
+    while (used := cpu_used(process)) - before > 0.06 or has_backlog(process):
         before = used
         time.sleep(0.6)
     return used
+
+
+def has_backlog(process: Process) -> bool:
+    """On a busy machine, a worker with jobs to do may get so little CPU that it seems idle."""
+    return isinstance(process, WorkerProcess) and process.metric("driftset_lag_records") > 0
 
 
 def peak_megabytes(process: Process) -> float:
@@ -142,10 +147,15 @@ class Bench:
             "Kafka Streams, only parsing into a map": partial(self.streams_rate, streams, "map"),
             f"driftset worker at {revision}": partial(self.worker_rate, env=earlier),
             "driftset worker": self.worker_rate,
+            f"With --role miner, at {revision}": partial(
+                self.worker_rate, role="miner", env=earlier
+            ),
+            "With --role miner": partial(self.worker_rate, role="miner"),
         }
         best = np.max([[run() for run in programs.values()] for _ in range(rounds)], axis=0)
         for name, rate in zip(programs, best, strict=True):
-            yield [name, f"{rate:,.0f}", f"{1e6 / rate:.1f}", f"{best[-1] / rate:.2f}x"]
+            leads = (f"{ours / rate:.2f}x" for ours in best[[-3, -1]])
+            yield [name, f"{rate:,.0f}", f"{1e6 / rate:.1f}", *leads]
 
     def quix_rate(self) -> float:
         end = WINDOW + self.measured
@@ -254,7 +264,13 @@ def main() -> None:
         if "java" in parts:
             print_table(
                 f"Beside Kafka Streams: retail repeated, window {WINDOW:,}, {SUPPORT}",
-                ["Program", "Baskets a CPU second", "µs a basket", "The worker's lead"],
+                [
+                    "Program",
+                    "Baskets a CPU second",
+                    "µs a basket",
+                    "The worker's lead",
+                    "As a miner",
+                ],
                 bench.java_rows(options.against, options.rounds),
             )
         if "latency" in parts:
