@@ -36,7 +36,8 @@ class Job:
         return replace(self, start=self.end - len(baskets), baskets=baskets, before=before)
 
     def dump(self) -> State:
-        before = self.before.dump() if self.before else None
+        """Without the times of the earlier baskets, which no search reads."""
+        before = replace(self.before, times=None).dump() if self.before else None
         return vars(self) | {"baskets": self.baskets.dump(), "before": before}
 
     @classmethod

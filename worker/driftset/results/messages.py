@@ -119,7 +119,7 @@ class Drift:
     """The id of the earlier event whose change has ended."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # as `Rule`, since a result has thousands
 class MinedItemset:
     """An exact count. `support_before` is null where there is no change to compare with."""
 

@@ -1,7 +1,7 @@
 """The baskets that later records may still change, and how each is found."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 import cramjam
@@ -49,11 +49,11 @@ class BasketStore:
         else:
             self._by_key[stream].pop(key, None)
 
-    def shared(self, names: Iterable[str]) -> list[str]:
+    def shared(self, names: Sequence[str]) -> list[str]:
         """The same names, as objects that other baskets hold too."""
         if len(self._names) > _SHARED_NAMES:
             self._names.clear()
-        return [self._names.setdefault(name, name) for name in names]
+        return list(map(self._names.setdefault, names, names))
 
     def ids_of(self, stream: str) -> dict[str, Basket]:
         return self.by_id["" if self._across_streams else stream]

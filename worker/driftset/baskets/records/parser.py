@@ -156,7 +156,7 @@ class RecordParser:
             if path == DEFAULT_ITEMS:
                 return _default_items(parsed, (list, str) if self._settings.split else (list,))
             found = self._paths[path].select(parsed)
-            if path == (self._items or "items") and set(map(type, found)) != {list}:
+            if path == (self._items or "items") and not _is_plain(found):
                 return [ABSENT if value is None else opened(value) for value in found]
             return found
 
@@ -206,6 +206,13 @@ def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[byte
     if rejected:
         return [b"{}" if row in rejected else value for row, value in enumerate(values)]
     return values
+
+
+def _is_plain(values: Column) -> bool:
+    """Whether none of them is null or JSON in a string, as far as is quick to tell."""
+    if (kinds := set(map(type, values))) == {str}:
+        return all(opened(value) is value for value in set(values))
+    return kinds <= {list, int}
 
 
 def _events(each: Path, records: Column) -> list[Column]:
