@@ -142,3 +142,10 @@ def test_only_an_unresolved_rise_in_the_rate_is_open():
 def test_a_new_epoch_starts_a_new_history():
     answer = view(board_of(snapshot(), drift(), snapshot(5, epoch=2), drift(99)), Query("all"))
     assert ([point["position"] for point in answer["points"]], answer["drifts"]) == ([5], [])
+
+
+def test_a_replayed_reset_leaves_the_drifts_that_came_after_it():
+    board = board_of(drift(epoch=2), snapshot())
+    board.forget("all")
+    board.add(snapshot(epoch=2))
+    assert len(view(board, Query("all"))["drifts"]) == 1

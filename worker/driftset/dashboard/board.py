@@ -44,8 +44,10 @@ class Board:
                     history.add_mining(message, most)
 
     def forget(self, stream: str) -> None:
+        """It has expired. Drifts without a snapshot are those of its next epoch, and stay."""
         with self.lock:
-            self.streams.pop(stream, None)
+            if (history := self.streams.get(stream)) and history.snapshot:
+                del self.streams[stream]
 
     def snapshot(self, stream: str | None) -> Snapshot | None:
         with self.lock:
