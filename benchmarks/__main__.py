@@ -30,6 +30,7 @@ ALL = [
         "causes",
     ),
     "assembly",
+    "dashboard",
 ]
 
 parser = arguments(__doc__)

@@ -104,6 +104,14 @@ def test_an_incident_is_open_explained_and_resolved(url, board, page):
     expect(page.locator(".times")).to_contain_text("Began1 Mar 2026, 11:20:00 UTC, basket 80")
 
 
+def test_a_change_in_all_baskets_is_not_blamed_on_one_item(url, board, page):
+    storm = event(90, [Change((), 1, 1, 1e-9, 0.01, 0.6)])
+    fill(board, shop(target_count=56), storm, explanation(90, ("carrier=A",)))
+    page.goto(url)
+    expect(page.locator("#causes th:first-child")).to_have_text(["Cause", "Most affected"])
+    expect(page.locator("#causes td:first-child")).to_have_text(["all baskets", "carrier=A"])
+
+
 def test_every_drift_is_marked_and_the_open_one_stays_as_it_is(url, board, page):
     risers = [Change((f"riser {n}",), 0.01, 0.1, 1e-9) for n in range(8)]
     fill(board, *(moved(100 * n) for n in range(1, 85)), event(8_500, risers), shop(9_000))

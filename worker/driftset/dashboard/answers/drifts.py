@@ -65,10 +65,11 @@ def drifts(history: StreamHistory) -> Table:
 
 
 def opened(history: StreamHistory, drift_id: str | None) -> Json | None:
-    """The drift with this id, or by default the first of the list, or else the baseline."""
+    """The drift with this id, or by default the first of the list."""
     if drift_id is None:
-        episodes = by_urgency(history.episodes.values())
-        drift_id = episodes[0].event.id if episodes else BASELINE
+        if not history.episodes:
+            return None
+        drift_id = by_urgency(history.episodes.values())[0].event.id
     searches = list(history.searches.get(drift_id, {}).values())
     if episode := history.episodes.get(drift_id):
         row, changes = DriftRow.of(episode), episode.event.changes

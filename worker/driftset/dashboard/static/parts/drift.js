@@ -93,7 +93,9 @@ export function Drift({ drift, lines }) {
   const { row, changes = [], searches } = drift;
   const explained = row && searches.find(({ mining }) => mining.causes.length);
   const kind = row?.measure === "rate" && row.after > row.before ? "Incident" : "Drift";
-  const moved = explained ? changes : changes.slice(1);
+  // A change in all baskets must not be blamed on the itemset that it hit hardest.
+  const leads = !explained || !row.items.length;
+  const moved = changes.slice(leads ? 1 : 0);
   return html`<section id="drift" class="card" aria-label="The open drift">
     <div class="heading">
       <h2>${row ? kind : "Baseline"}</h2>
@@ -101,16 +103,17 @@ export function Drift({ drift, lines }) {
     </div>
     ${row && html`<${Times} row=${row} />`}
     <div id="causes">
+      ${leads && html`<${Changes} title="Cause" rows=${changes.slice(0, 1)} lines=${lines} />`}
       ${
-        explained
-          ? html`<${Found} title="Causes" rows=${explained.mining.causes} lines=${lines} />`
-          : html`<${Changes} title="Cause" rows=${changes.slice(0, 1)} lines=${lines} />`
+        explained &&
+        html`<${Found} title=${leads ? "Most affected" : "Causes"} rows=${explained.mining.causes}
+          lines=${lines} />`
       }
     </div>
     ${
       moved.length > 0 &&
       html`<details key="moved" open=${!explained || undefined}>
-      <summary>${explained ? "All that" : "What else"} moved (${number(moved.length)})</summary>
+      <summary>${leads ? "What else" : "All that"} moved (${number(moved.length)})</summary>
       <${Changes} title="Itemset" rows=${moved} lines=${lines} />
     </details>`
     }
