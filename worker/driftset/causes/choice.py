@@ -56,7 +56,7 @@ class _Choice:
         """The causes so far, less an item each. They are few, and took no search to find."""
 
     def causes(self, suspects: list[Itemset]) -> list[Cause]:
-        suspects = list(map(self._minimal, suspects))
+        suspects = self._minimal(suspects)
         causes: list[Cause] = []
         widened: list[Itemset] = []
         while len(causes) < MAX_CAUSES:
@@ -82,7 +82,7 @@ class _Choice:
                 if best and scores[place] <= best[0]:
                     break
                 if surprises[place] >= SIGNIFICANT:
-                    minimal = self._minimal(itemsets[place])
+                    [minimal] = self._minimal([itemsets[place]])
                     candidates.add(minimal)
                     if minimal == itemsets[place]:
                         best = scores[place], minimal, surprises[place]
@@ -125,20 +125,29 @@ class _Choice:
         reaches &= abs(evidence) >= SIGNIFICANT
         return np.where(reaches, whole[1], strength) - costs, np.where(reaches, overall, surprises)
 
-    def _minimal(self, itemset: Itemset) -> Itemset:
-        """Drop items until each sets the itemset's baskets apart from those that lack only it."""
-        table, question = self._table, self._question
-        while itemset:
-            family = [itemset, *_parents(itemset)]
-            counts = table.counts(family)
-            evidence, strength = question.weigh(counts, table.total)
-            own, scores = counts[:, :1], strength - table.costs_of(family)
-            gains = np.sign(evidence[0]) * question.contrast(own, counts[:, 1:] - own)
-            useless = np.flatnonzero(gains < SIGNIFICANT) + 1
+    def _minimal(self, itemsets: list[Itemset]) -> list[Itemset]:
+        """Drop items until each sets its itemset's baskets apart from those that lack only it."""
+        table, question, minimal = self._table, self._question, list(itemsets)
+        unsure: Iterable[int] = range(len(minimal))
+        while pairs := [(place, parent) for place in unsure for parent in _parents(minimal[place])]:
+            parents = [parent for _, parent in pairs]
+            own, counts = (
+                table.counts([minimal[place] for place, _ in pairs]),
+                table.counts(parents),
+            )
+            directions = np.sign(question.weigh(own, table.total)[0])
+            useless = np.flatnonzero(
+                directions * question.contrast(own, counts - own) < SIGNIFICANT
+            )
             if not len(useless):
                 break
-            itemset = family[useless[scores[useless].argmax()]]
-        return itemset
+            scores = (question.strength(counts, table.total) - table.costs_of(parents))[useless]
+            # The best parent of each comes last, and of equal ones the first.
+            best = dict(pairs[pair] for pair in useless[np.argsort(-scores, kind="stable")[::-1]])
+            for place, parent in best.items():
+                minimal[place] = parent
+            unsure = list(best)
+        return minimal
 
     def _cause(self, itemset: Itemset, p_value: float) -> Cause:
         """Describes the itemset, and sets its baskets aside."""

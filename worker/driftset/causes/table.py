@@ -1,13 +1,13 @@
 """Baskets as a contingency table: each distinct basket once, with how often it occurs."""
 
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
+from math import fsum
 
 import numpy as np
 
 from driftset.arrays import Int64s
 from driftset.batch import Batch
-from driftset.batch.encoded import offsets_of_baskets
 from driftset.bitsets.batch_index import (
     BatchIndex,
     basket_at,
@@ -58,7 +58,7 @@ class Table:
         self._index = index_batch(rows, self.names, covers=1)
         self._unexplained = self._whole.copy()
         self._sums = np.zeros((len(codes), 4), np.int64)
-        self._singles = self._by_item(np.arange(len(self._whole)))
+        self._singles = self._by_item(())
         """The extensions of the empty itemset, which every search starts from."""
         self.whole_total: Counts = self.counts([()])
         self.total = self.whole_total
@@ -75,15 +75,15 @@ class Table:
 
     def counts(self, itemsets: list[Itemset], *, whole: bool = False) -> Counts:
         counts = self._whole if whole else self._unexplained
-        return _sum_each(self._index, *_end_to_end(itemsets), counts)
+        items = np.fromiter(chain.from_iterable(itemsets), np.int64)
+        offsets = np.fromiter(accumulate(map(len, itemsets), initial=0), np.int64)
+        return _sum_each(self._index, items, offsets, counts)
 
     def costs_of(self, itemsets: list[Itemset]) -> Nats:
-        items, offsets = _end_to_end(itemsets)
-        owners = np.arange(len(itemsets)).repeat(offsets[1:] - offsets[:-1])
-        return np.bincount(owners, self.costs[items], len(itemsets)).astype(np.float64)
+        return np.array([fsum(map(self.costs.item, itemset)) for itemset in itemsets])
 
     def extensions(self, itemset: Itemset) -> Extensions:
-        return self._by_item(self._rows(itemset)) if itemset else self._singles
+        return self._by_item(itemset) if itemset else self._singles
 
     def explain(self, itemset: Itemset) -> None:
         """Set aside the baskets that hold the itemset."""
@@ -94,17 +94,10 @@ class Table:
         left[:, gone] -= lost
         items = np.flatnonzero(left[1] + left[3])
         self._singles = items, left.take(items, axis=1)
-        self._unexplained[self._rows(itemset)] = 0
+        self._unexplained[_rows_holding(self._index, np.array(itemset, np.int64))] = 0
 
-    def _rows(self, itemset: Itemset) -> Int64s:
-        return _rows_holding(self._index, np.array(itemset, np.int64))
-
-    def _by_item(self, rows: Int64s) -> Extensions:
-        return _sum_by_item(self._index, rows, self._unexplained, self._sums)
-
-
-def _end_to_end(itemsets: list[Itemset]) -> tuple[Int64s, Int64s]:
-    return np.fromiter(chain.from_iterable(itemsets), np.int64), offsets_of_baskets(itemsets)
+    def _by_item(self, itemset: Itemset) -> Extensions:
+        return _sum_by_item(self._index, np.array(itemset, np.int64), self._unexplained, self._sums)
 
 
 @kernel
@@ -135,10 +128,10 @@ def _rows_holding(index: BatchIndex, itemset: Int64s) -> Int64s:
 
 
 @kernel
-def _sum_by_item(index: BatchIndex, rows: Int64s, counts: Int64s, sums: Int64s) -> Extensions:
-    """The items of these rows, and the sums of their counts. `sums` is all zero, and left so."""
+def _sum_by_item(index: BatchIndex, itemset: Int64s, counts: Int64s, sums: Int64s) -> Extensions:
+    """`sums` is all zero, and left so."""
     items, size = np.empty(len(sums) + 1, np.int64), 0
-    for row in rows:
+    for row in _rows_holding(index, itemset):
         if counts[row, 1] + counts[row, 3]:
             index.reads[0] += len(items_of(index, row))
             for item in items_of(index, row):

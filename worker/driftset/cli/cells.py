@@ -1,5 +1,7 @@
 """Items and figures as the cells of a table."""
 
+from itertools import zip_longest
+
 from rich.text import Text
 
 from driftset.results.itemsets import Items
@@ -44,6 +46,17 @@ def change_figures(change: Change) -> Cells:
         return cohort, *shift(change.support_before, change.support_after), p_value
     rates = shift(change.rate_before, change.rate_after, colors=("red", "green"))
     return cohort, percent(change.support_after), *rates, p_value
+
+
+def aligned(rows: list[Cells], gap: int) -> list[Text]:
+    """Each row's cells but the first as one text, in columns that are flush right."""
+    _, *columns = zip_longest(*rows, fillvalue="")
+    lines = [Text() for _ in rows]
+    for place, column in enumerate(columns):
+        width = max(map(len, column)) + (gap if place else 0)
+        for line, cell in zip(lines, column, strict=True):
+            line.append(" " * (width - len(cell))).append(cell)
+    return lines
 
 
 def count(baskets: int | None) -> str:

@@ -187,17 +187,20 @@ class Layout:
         top = top or self._top
         hidden = f"{total - top:,} more" if total > top else ""
         title = f"{headers[0]} ({hidden} not shown)" if hidden and self._clipped else headers[0]
+        shown = list(islice(rows, top))
+        # Rich takes long over each cell, so all figures of a row share one.
+        header, *figures = cells.aligned([headers, *shown], gap=2 if self._clipped else 3)
         table = Table(
             Column(title, ratio=1, no_wrap=self._clipped, overflow=self._overflow),
-            *(Column(header, justify="right", no_wrap=True) for header in headers[1:]),
+            Column(header, width=len(header), no_wrap=True),
             box=None if self._clipped else box.SIMPLE_HEAD,
             show_edge=False,
             expand=self._clipped,
             border_style="dim",
             header_style="dim underline" if self._clipped else "bold",
         )
-        for row in islice(rows, top):
-            table.add_row(*row)
+        for row, own in zip(shown, figures, strict=True):
+            table.add_row(row[0], own)
         yield table
         if hidden and not self._clipped:
             yield Text(f" … and {hidden}; --top N shows more, --csv or --json all", "dim")
