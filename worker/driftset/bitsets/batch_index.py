@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.arrays import Int32s, Int64s, offsets_of, sort_within
+from driftset.arrays import Int32s, Int64s, offsets_of
 from driftset.batch import Batch
 from driftset.bitsets.cover import Cover, narrow, support
-from driftset.jit import hot, lowest_bit, macro, unsigned
+from driftset.jit import hot, kernel, lowest_bit, macro, unsigned
 
 Words = NDArray[np.uint64]
 
@@ -58,49 +58,69 @@ def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
     number = {name: item for item, name in enumerate(names)}
     numbers = map(number.get, batch.names, repeat(-1))
     items = np.fromiter(numbers, np.int32, len(batch.names)).take(batch.codes)
-    kept = items >= 0
-    items, rows = items[kept], np.arange(len(batch), dtype=np.int32).repeat(batch.lengths)[kept]
-    offsets = offsets_of(np.bincount(rows, minlength=len(batch)))
-    counts = np.bincount(items, minlength=len(names))
-    starts, places, words = _words_by_item(items, rows, len(names))
-    items = sort_within(items, offsets)
-
-    width = len(batch) // 64 + 1
-    dense = np.zeros((min(len(names), _DENSE_WORDS // width) + 1, width), np.uint64)
-    dense_starts = starts[len(names) - len(dense) + 1 :]
-    dense_rows = np.arange(1, len(dense), dtype=np.int32).repeat(np.diff(dense_starts))
-    dense[dense_rows, places[dense_starts[0] :]] = words[dense_starts[0] :]
-
-    return BatchIndex(
+    lengths, counts, word_counts = _count(items, batch.lengths, len(names))
+    offsets, starts, width = offsets_of(lengths), offsets_of(word_counts), len(batch) // 64 + 1
+    index = BatchIndex(
         offsets=offsets,
-        items=items,
+        items=np.empty(offsets[-1], np.int32),
         counts=counts,
         starts=starts,
-        places=places,
-        words=words,
-        dense=dense,
+        places=np.full(starts[-1], -1, np.int32),
+        words=np.zeros(starts[-1], np.uint64),
+        dense=np.zeros((min(len(names), _DENSE_WORDS // width) + 1, width), np.uint64),
         loaded=np.array([-1]),
         cover_sizes=np.zeros(covers, np.int64),
         cover_places=np.empty((covers, width + 1), np.int32),
         cover_words=np.empty((covers, width + 1), np.uint64),
         reads=np.zeros(1, np.int64),
     )
+    _fill(index, items, batch.lengths)
+    return index
 
 
-def _words_by_item(items: Int32s, rows: Int32s, size: int) -> tuple[Int64s, Int32s, Words]:
-    """Sorted by item, then basket, the cells that share a word stand together."""
-    cells = items.astype(np.int64)
-    cells <<= 32  # in place, as a job's index is large
-    cells |= rows
-    cells.sort()
-    bits = np.uint64(1) << (cells.astype(np.uint8) & 63)
-    cells >>= 6
-    opens_word = np.ones(len(cells), np.bool_)
-    opens_word[1:] = cells[1:] != cells[:-1]
-    cells = cells[opens_word]
-    words = np.bitwise_or.reduceat(bits, np.flatnonzero(opens_word))
-    starts = cells.searchsorted(np.arange(size + 1) << 26)
-    return starts, cells.astype(np.int32) & 2**26 - 1, words
+@kernel
+def _count(items: Int32s, lengths: Int64s, size: int) -> tuple[Int64s, Int64s, Int64s]:
+    """Each basket's number of items, and each item's numbers of baskets and of non-zero words."""
+    kept, counts = np.zeros(len(lengths), np.int64), np.zeros(size, np.int64)
+    words, last_place, cell = np.zeros(size, np.int64), np.zeros(size, np.int64), 0
+    for basket, length in enumerate(lengths):
+        for item in items[cell : cell + length]:
+            if item >= 0:
+                kept[basket] += 1
+                words[item] += (counts[item] == 0) | (last_place[item] != basket >> 6)
+                counts[item] += 1
+                last_place[item] = basket >> 6
+        cell += length
+    return kept, counts, words
+
+
+@kernel
+def _fill(index: BatchIndex, items: Int32s, lengths: Int64s) -> None:
+    """Write the words by item. Read back in that order, they give each basket ascending."""
+    starts, places, words, cell = index.starts, index.places, index.words, 0
+    filled = np.zeros(len(starts), np.int64)
+    for basket, length in enumerate(lengths):
+        for item in items[cell : cell + length]:
+            if item >= 0:
+                last = starts[item] + max(filled[item] - 1, 0)
+                filled[item] += places[unsigned(last)] != basket >> 6
+                at = unsigned(starts[item] + filled[item] - 1)
+                places[at] = basket >> 6
+                words[at] |= np.uint64(1) << np.uint64(basket & 63)
+        cell += length
+
+    filled = np.zeros(len(lengths), np.int64)
+    for item in range(len(starts) - 1):
+        row = item - (len(index.counts) - len(index.dense))
+        for at in range(starts[item], starts[item + 1]):
+            word = words[at]
+            if row > 0:
+                index.dense[row, places[at]] = word
+            while word:
+                basket = unsigned(basket_at(places[at], word))
+                index.items[unsigned(index.offsets[basket] + filled[basket])] = item
+                filled[basket] += 1
+                word &= word - np.uint64(1)
 
 
 @hot
