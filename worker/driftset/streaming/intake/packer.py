@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import timedelta
 from itertools import zip_longest
 
 import numpy as np
@@ -59,8 +58,7 @@ class Packer:
     def send_clock(self, clock: int) -> None:
         """Tell every partition, if it is time to, that all input before `clock` is in packs."""
         source = self._config.input
-        windows = [view.mining.window for view in self._config.views]
-        spans = [window // MILLISECOND for window in windows if isinstance(window, timedelta)]
+        spans = [view.span for view in self._config.views if view.timed]
         wait = source.basket_wait // MILLISECOND if source.basket else 0
         is_quiet = clock > self._last_basket + wait + QUIET_AFTER
         if not (spans or wait):
