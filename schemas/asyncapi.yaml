@@ -4,7 +4,9 @@ info:
   version: "1"
   description: >-
     What a driftset worker publishes. The version is the `schema` field of the messages.
-    Delivery is at least once. All records of a stream are on one partition of each topic.
+    Delivery is at least once. All messages of a stream are on one partition of each topic.
+    With views, a stream's name starts with its view's and a slash. The topics packs, state, jobs
+    and control are internal, and not described here.
 defaultContentType: application/json
 
 channels:
@@ -31,7 +33,7 @@ channels:
       app: {$ref: "#/components/parameters/app"}
     messages:
       drift:
-        summary: A change in a stream.
+        summary: A change in a stream, or with `resolves` the end of one.
         payload: {$ref: "./drift.schema.json"}
         bindings:
           kafka:
@@ -42,7 +44,8 @@ channels:
       app: {$ref: "#/components/parameters/app"}
     messages:
       mining:
-        summary: What the genetic algorithm found, or one part of it. It may be incomplete.
+        summary: Causes, and what the genetic algorithm found, or one part of that.
+        description: The itemsets may be incomplete.
         payload: {$ref: "./mining.schema.json"}
         bindings:
           kafka:
@@ -81,6 +84,9 @@ channels:
     messages:
       dead_letter:
         summary: An input record that could not be taken, with its key, value and headers.
+        description: >-
+          For a basket of several records, the value is {"items": [...]}, the key is the stream, and
+          the headers give the place of its first record.
         contentType: application/octet-stream
         headers:
           type: object
