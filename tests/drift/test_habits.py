@@ -86,6 +86,14 @@ def test_the_end_of_a_change_resolves_its_event(length, usual, unusual):
     assert ended.changes[0].items == ("z",)
 
 
+def test_a_change_is_not_taken_for_its_own_end():
+    """The block in which it begins also holds baskets from before, here unusually many with z."""
+    for seed in range(3):
+        share = during(12_000, 0.04, (6_400, 6_440, 0.13), (6_440, 12_000, 0))
+        events = events_of(drawn(12_000, seed, z=share, y=0.3))
+        assert [event.resolves for event in events] == [None]
+
+
 def test_overlapping_changes_are_resolved_one_by_one():
     y, z = during(12_000, 0.02, (3_000, 9_000, 0.3)), during(12_000, 0.02, (5_000, 7_000, 0.3))
     first, second, *ends = events_of(drawn(12_000, 0, y=y, z=z))

@@ -35,6 +35,8 @@ def on_return(view: View, events: Events, episode: Episode, age: int, more: bool
     yet to come, if there are `more` findings.
     """
     back = view.shift_near(episode.cause.items, age, episode.start)
+    if back.size * episode.cause.size > 0:  # a further move the same way, or the change itself
+        return None
     later = (each for each in events.recent if each.position > episode.position)
     replaced = any(each.broad and relations.began_with(view, each, back) for each in later)
     in_doubt = replaced or (episode.broad and more and not view.habits.burst[0])
