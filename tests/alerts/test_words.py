@@ -47,6 +47,22 @@ def test_with_a_target_the_rates_give_the_direction():
     ]
 
 
+def test_a_new_cohort_has_no_earlier_rate_and_each_has_its_size():
+    new = Change(("url=/a",), 0, 0.1, 1e-9, rate_before=0, rate_after=1)
+    overall = Change((), 1, 1, 1e-9, rate_before=0.01, rate_after=0.11)
+    assert alert_of(replace(drift(), changes=[new, overall])).description.splitlines()[1:3] == [
+        'Cause: baskets with "url=/a" appeared, with a target rate of 100%. '
+        "They are 10% of all baskets.",
+        "Also: the target rate of all baskets rose from 1% to 11%.",
+    ]
+
+
+def test_a_resolved_alert_tells_what_became_of_its_own_cause():
+    changes = [Change(("tea",), 0.01, 0.06, 1e-9), Change(("ice", "lime"), 0.14, 0.003, 1e-9)]
+    alert = alert_of(drift(), status="resolved", ending=replace(drift(200), changes=changes))
+    assert alert.description.endswith('"ice" + "lime" fell from 14% to 0.3% of baskets.')
+
+
 def test_names_stay_text_and_a_huge_event_stays_short(webhook):
     items = ("<!channel>", "<https://a|b>", "```@here", "a\n\x1b[2J", "ms<100", *["é" * 900] * 50)
     event = replace(drift(stream="<@U1>"), changes=[Change(items, 0, 1, None)] * 20)

@@ -49,12 +49,15 @@ class Alert:
             lines.append(
                 f"It ended at {_moment(self.ending.change_time, self.ending.change_position)}."
             )
-            lines += [f"Since then, {_change(change)}." for change in self.ending.changes[:1]]
+            # The ending may have been noticed in another of the itemsets that went back.
+            cause = [change.items for change in event.changes[:1]]
+            back = sorted(self.ending.changes, key=lambda change: change.items not in cause)
+            lines += [f"Since then, {_change(change)}." for change in back[:1]]
         elif self.status == "resolved":
             lines.append(f"It had not ended by {_time(self.deadline)}, and is taken to be lasting.")
         else:
-            lines += [f"Cause: {_change(change)}." for change in event.changes[:1]]
-            lines += [f"Also: {_change(change)}." for change in event.changes[1:SHOWN_CHANGES]]
+            lines += [f"Cause: {_sized(change)}." for change in event.changes[:1]]
+            lines += [f"Also: {_sized(change)}." for change in event.changes[1:SHOWN_CHANGES]]
             if (more := len(event.changes) - SHOWN_CHANGES) > 0:
                 lines.append(f"The event lists {more:,} more.")
             lines.append(
@@ -80,11 +83,24 @@ def _change(change: Change) -> str:
     if change.rate_before is None or change.rate_after is None:
         return f"{items} {_shift(change.support_before, change.support_after)} of baskets"
     baskets = f"baskets with {items}" if items else "all baskets"
+    if not change.support_before:  # the rate of no baskets is given as 0
+        return f"{baskets} appeared, with a target rate of {_percent(change.rate_after)}"
     return f"the target rate of {baskets} {_shift(change.rate_before, change.rate_after)}"
 
 
+def _sized(change: Change) -> str:
+    """A rate of 100% may be that of three baskets, so the cohort's size goes with it."""
+    if change.rate_after is None or not change.items:
+        return _change(change)
+    return f"{_change(change)}. They are {_percent(change.support_after)} of all baskets"
+
+
 def _shift(before: float, after: float) -> str:
-    return f"{'rose' if after > before else 'fell'} from {100 * before:.3g}% to {100 * after:.3g}%"
+    return f"{'rose' if after > before else 'fell'} from {_percent(before)} to {_percent(after)}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _moment(time: datetime | None, position: int) -> str:
