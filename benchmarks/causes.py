@@ -38,10 +38,15 @@ def compared(after: Batch, before: Batch) -> list[Cause]:
     return evolve(after, before).causes
 
 
-def streamed(after: Batch, before: Batch, which: int) -> list[Cause]:
-    """Of the first or the last result that the worker's pipeline gives during the incident."""
+def streamed(after: Batch, before: Batch, which: int, only: str = "") -> list[Cause] | None:
+    """Of the first or the last result that the worker's pipeline gives during the incident.
+
+    None if there is none of the trigger that `only` names.
+    """
     results = Pipeline().run(Batch.join([before, after]))
     jobs = [r for r in results if isinstance(r, Job) and r.drift_id and r.end > len(before)]
+    if only and not (jobs := [job for job in jobs if job.trigger == only]):
+        return None
     return run_job(jobs[which], MiningSettings(), GeneticSettings()).causes if jobs else []
 
 
@@ -50,21 +55,24 @@ PATHS = [
     ("`evolve`, 10,000 a side", 10_000, compared),
     ("A stream, 20,000 a side: last result", 20_000, partial(streamed, which=-1)),
     ("The same: first result", 20_000, partial(streamed, which=0)),
+    ("The same: `settled`, if it comes", 20_000, partial(streamed, which=-1, only="settled")),
 ]
 
 
 def incidents(
-    folder: Path, label: str, most: int | None, explain: Callable[[Batch, Batch], list[Cause]]
+    folder: Path, label: str, most: int | None, explain: Callable[..., list[Cause] | None]
 ) -> list[object]:
     """An incident with two labelled causes counts if either is named exactly."""
-    hits = []
-    for line in gzip.decompress((folder / "incidents.jsonl.gz").read_bytes()).splitlines():
+    lines = gzip.decompress((folder / "incidents.jsonl.gz").read_bytes()).splitlines()
+    even, odd = halves = [], []
+    for number, line in enumerate(lines):
         case = json.loads(line)
         after = requests(case["fields"], case["after"], most, seed=0)
         before = requests(case["fields"], case["before"], most, seed=1)
         truth = list(map(set, case["causes"]))
-        hits.append([set(cause.items) in truth for cause in explain(after, before)])
-    parts = hits, hits[::2], hits[1::2]
+        if (causes := explain(after, before)) is not None:
+            halves[number % 2].append([set(cause.items) in truth for cause in causes])
+    parts = (hits := even + odd), even, odd
     ranks = ["{} ({} + {})".format(*(sum(any(h[:k]) for h in p) for p in parts)) for k in (1, 3)]
     return [label, len(hits), *ranks, median(map(len, hits))]
 

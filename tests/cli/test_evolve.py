@@ -87,6 +87,8 @@ def test_tables_and_csv_lead_with_the_causes_of_a_change_in_the_targets_rate(sav
         (["--before", saved(requests(2), "b")], "2.00% 40.00% 2.00%"),
     ]:
         table = CliRunner().invoke(evolve, flags + extra).stdout.splitlines()
+        if extra:
+            assert table.pop(1) == "The target rate of all baskets went from 2.00% to 21.00%."
         assert " ".join(table[3].split()).startswith(f"version=b 40 of 100 {shown}")
         sheet = CliRunner().invoke(evolve, [*flags, *extra, "--csv"]).stdout.lstrip("\ufeff")
         [row] = csv.DictReader(sheet.splitlines())

@@ -225,6 +225,27 @@ def test_a_superseded_job_gives_the_same_causes_and_times_and_says_so():
     assert wire.decode(wire.encode(cut)) == cut
 
 
+@pytest.mark.parametrize(
+    ("suspects", "order"),
+    [((), ["loud", "soft"]), ((("soft",),), ["soft", "loud"]), ((("any",),), ["loud", "soft"])],
+    ids=["no event", "its cause", "not significant"],
+)
+def test_the_first_cause_concerns_the_event(suspects, order):
+    after = [["any", "loud"]] * 200 + [["any", "soft"]] * 40 + [["any"]] * 760
+    job = replace(job_of(after, [["any"]] * 2_000, "drift"), suspects=suspects)
+    causes = run_job(job, MiningSettings(), GeneticSettings()).causes
+    assert [item for cause in causes for item in cause.items] == order
+
+
+def test_when_all_rates_move_alike_the_result_gives_the_overall_rate():
+    baskets = [[f"host={n % 3}"] for n in range(3_000)]
+    calm, storm = ([n % every == 0 for n in range(3_000)] for every in (100, 2))
+    result = evolve(baskets, baskets, targets=storm, targets_before=calm)
+    assert (result.causes, result.rate_before, result.rate) == ([], 0.01, 0.5)
+    assert wire.decode(wire.encode(result)) == result
+    assert evolve(baskets, baskets).rate is None
+
+
 def test_with_targets_the_fittest_itemset_is_where_the_rate_rose():
     baskets = dense(6, 2_000, 0.5, seed=1)
     calm = [n % 20 == 0 or "i05" in basket for n, basket in enumerate(baskets)]

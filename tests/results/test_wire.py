@@ -42,7 +42,7 @@ STORED = {
         '"stopped":"converged","seed":7,"exhaustive":false,"rules_limited":false,"part":0,'
         '"parts":1,"itemsets":[{"items":["ice","mixer 0"],"count":3,"support":0.2,'
         '"support_before":0.01,"rate":null}],"rules":[],"causes":[],"start_time":null,'
-        '"end_time":null,"superseded":false}',
+        '"end_time":null,"superseded":false,"rate":null,"rate_before":null}',
     ),
 }
 

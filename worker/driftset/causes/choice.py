@@ -23,12 +23,15 @@ _MAX_SENDERS = 8
 
 
 def find_causes(
-    baskets: Batch, before: Batch | None = None, suspects: Iterable[Items] = ()
+    baskets: Batch, before: Batch | None = None, suspects: Iterable[Items] = (), about: Items = ()
 ) -> list[Cause]:
     """What changed since `before`; without it, what the target baskets have in common.
 
     With targets on both sides, a change is one in the target's rate, and otherwise in support.
     `suspects` are tried beside what the search finds. No basket repeats an item.
+
+    A change in support is told first by a cause with an item of `about`, if one is significant.
+    A shop has many changes at once, and the largest may not be the one that raised the alarm.
 
     >>> before = Batch.of([["milk"]] * 50 + [["bread", "jam"]] * 50)
     >>> [cause] = find_causes(Batch.of([["milk"]] * 50 + [["bread"]] * 50), before)
@@ -46,7 +49,8 @@ def find_causes(
         for items in suspects
         if len(items) <= _MAX_SUSPECT_ITEMS
     ]
-    return _Choice(table, question).causes(known)
+    leading = set() if targeted else {numbers[name] for name in about if name in numbers}
+    return _Choice(table, question).causes(known, leading)
 
 
 class _Choice:
@@ -55,13 +59,15 @@ class _Choice:
         self._broader: set[Itemset] = set()
         """The causes so far, less an item each. They are few, and took no search to find."""
 
-    def causes(self, suspects: list[Itemset]) -> list[Cause]:
+    def causes(self, suspects: list[Itemset], leading: set[int]) -> list[Cause]:
         suspects = self._minimal(suspects)
         causes: list[Cause] = []
         widened: list[Itemset] = []
         while len(causes) < MAX_CAUSES:
             found = promising_itemsets(self._table, self._question)
-            if not (best := self._best({*found, *suspects, *self._broader})):
+            candidates = {*found, *suspects, *self._broader}
+            first = set() if causes else set(filter(leading.intersection, candidates))
+            if not (best := self._best(first) or self._best(candidates)):
                 break
             itemset, surprise = self._sender(best[0]) or best
             if itemset in widened:  # the last cause was only a step on the way to this one

@@ -98,6 +98,9 @@ class Layout:
             day = "" if start.date() == end.date() else "%Y-%m-%d "
             facts.append(f"{start:%Y-%m-%d %H:%M} to {end:{day}%H:%M %Z}")
         yield self._heading("Genetic search", "magenta", mining.stream, facts)
+        if mining.rate is not None and mining.rate_before is not None:
+            before, after = map(cells.percent, (mining.rate_before, mining.rate))
+            yield self._line(f"The target rate of all baskets went from {before} to {after}.")
         yield from self._causes(mining.causes)
         first = mining.itemsets[0] if mining.itemsets else MinedItemset((), 0, 0, None)
         compared, targeted = first.support_before is not None, first.rate is not None

@@ -57,7 +57,9 @@ class Schedule:
         """The `drift` job, unless the paper's rule has just had one. A `settled` job becomes
         pending."""
         position, change_position, changes, before, _ = alarm
-        suspects = tuple(change.items for change in changes[:MOST_SUSPECTS] if change.items)
+        # An item that crosses the paper's threshold most often does so by chance.
+        tested = [] if self._spaced else changes[:MOST_SUSPECTS]
+        suspects = tuple(change.items for change in tested if change.items)
         # The paper's rule can fire at every basket, each time for nearly the same window.
         size = min(position - before.stop, self._most_baskets)
         unsettled = self._spaced and self._pending.get("settled")

@@ -24,7 +24,7 @@ class Job:
     before: Batch | None
     """Baskets from before the change, to compare with."""
     suspects: tuple[Items, ...] = ()
-    """Itemsets that the detector saw change."""
+    """Itemsets that the scan saw change, its best cause first."""
 
     @property
     def end(self) -> int:

@@ -98,7 +98,7 @@ class Search:
         suspects = list(job.suspects)
         if state and (job.before or job.baskets.targets is not None):
             suspects += individuals(state, names).take(fittest(state, names, _SUSPECTS))
-        return find_causes(job.baskets, job.before, suspects)
+        return find_causes(job.baskets, job.before, suspects, *job.suspects[:1])
 
     def heading(self) -> Mining:
         """The result without its rows."""
@@ -114,6 +114,8 @@ class Search:
             epoch=job.epoch,
             start_time=start_time,
             end_time=end_time,
+            rate=_target_rate(job.baskets),
+            rate_before=_target_rate(job.before),
         )
 
     def result(self, *, brief: bool) -> Mining:
@@ -127,6 +129,10 @@ class Search:
             itemsets=report.itemsets(),
             rules=report.rules() if self._mining.rules else Rules(),
         )
+
+
+def _target_rate(baskets: Batch | None) -> float | None:
+    return float(baskets.targets.mean()) if baskets and baskets.targets is not None else None
 
 
 def least_count(job: Job, mining: MiningSettings) -> int:

@@ -155,6 +155,9 @@ class Mining:
     end_time: datetime | None = None
     superseded: bool = False
     """Whether a newer job was waiting, so that this one lists its causes only."""
+    rate: float | None = None
+    """With a target, the share of all these baskets that meet it."""
+    rate_before: float | None = None
 
 
 Message = Snapshot | Drift | Mining

@@ -97,6 +97,8 @@ class MiningRecord(_Record, kw_only=True, tag="mining"):
     rules_limited: Annotated[bool, Meta(description="Whether some rules were cut.")] = False
     part: Natural
     parts: Positive
+    rate: Annotated[float | None, Meta(description="Of the target, in all the baskets.")] = None
+    rate_before: Annotated[float | None, Meta(description="The same before the change.")] = None
     causes: Causes = []
     itemsets: list[MinedItemset]
     rules: list[Rule]
