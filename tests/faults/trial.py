@@ -176,7 +176,10 @@ class Trial(ExitStack):
                 and counts_in(parts)
                 == closed_by_intersection(baskets[position - size : position], MIN_COUNT)
             )
-            assert right, f"wrong snapshot of {stream} at {position}, epoch {epoch}"
+            assert right, (
+                f"wrong snapshot of {stream} at {position}, epoch {epoch}: {size} baskets, "
+                f"of {self._sizes(parts[0], published_at)}, with {sorted(counts_in(parts))[-3:]}"
+            )
             self._checked += 1
 
     def _sizes(self, snapshot, published_at):

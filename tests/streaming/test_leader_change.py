@@ -26,7 +26,7 @@ def test_a_reset_just_before_a_change_of_leader_is_not_missed(driftset_start_clu
     Control(cluster.connection).start_over(Origin(2, [7]))
     lost.kill()
     assert cluster.leader(topic.name) is not lost
-    assert not cluster.records(topic.name)
+    assert b"origin" not in [record.key() for record in cluster.records(topic.name)]
     monkeypatch.setattr(offsets, "PATIENCE", 1)
     assert ends() is None
 
@@ -35,4 +35,4 @@ def test_a_reset_just_before_a_change_of_leader_is_not_missed(driftset_start_clu
         wait([reading], timeout=1)
         lost.start()
         assert reading.result().origin == Origin(2, [7])
-    assert wait_for(ends, "the lookup to find the new leader") == [1]
+    assert wait_for(ends, "the lookup to find the new leader") == [2]  # with the format

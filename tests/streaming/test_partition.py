@@ -266,3 +266,12 @@ def test_an_idle_stream_expires_and_comes_back_in_a_new_epoch(step):
     assert results == [Expired(["idle"])]
     found = {stream: (p.epoch, p.position) for stream, p in shard.router.pipelines.items()}
     assert found == {"busy": (1, 3), "idle": (2, 1)}
+
+
+def test_an_outage_that_a_clock_record_lags_behind_ages_no_window():
+    shard, start = Shard(shard_settings(config_of(window="10s")), 1, 0), 1_000_000
+    before = pack_of([("s", "a")] * 40, start, time=1_000 * (start + 39))
+    after = pack_of([("s", "b")] * 40, start + 40, time=1_000 * (start + 79))
+    clocks = [Pack.empty(clock=1_000 * (start + seconds)) for seconds in (39, 40, 79)]
+    list(shard.add([before, clocks[0], after, *clocks[1:]]))
+    assert len(shard.router.pipelines["s"].miner) == 10

@@ -74,7 +74,8 @@ class Shard:
             if idle:
                 yield self.expire(idle)
             if pack.clock:
-                self.clock = max(self.clock, pack.clock)
+                # After an outage, baskets from long after the record's clock may have come first.
+                self.clock = max(self.clock, pack.clock, self.time)
                 yield from self.router.pause(pack.input_time, self.clock)
                 continue
             taken, refused = self._admit(pack)
