@@ -93,3 +93,9 @@ def test_tables_and_csv_lead_with_the_causes_of_a_change_in_the_targets_rate(sav
         sheet = CliRunner().invoke(evolve, [*flags, *extra, "--csv"]).stdout.lstrip("\ufeff")
         [row] = csv.DictReader(sheet.splitlines())
         assert (row["type"], row["items"], row["rate"]) == ("cause", '["version=b"]', "0.4")
+
+
+def test_with_a_target_the_whole_file_is_searched(saved):
+    path = saved("status,version\n" + "500,b\n" * 30 + "200,a\n" * 10_000, "log.csv")
+    [result], _ = run(evolve, path, "--fields=version", "--target=status=500")
+    assert (result["start"], result["causes"][0]["items"]) == (0, ["version=b"])

@@ -23,7 +23,7 @@ def run_feed(driftset_broker, driftset_app, tmp_path):
 
 def test_one_stream_keeps_its_order_on_many_partitions(driftset_broker, driftset_app, run_feed):
     driftset_broker.create_topic(driftset_app, 12)
-    records = run_feed("baskets.dat", "".join(f"a{n} b\n" for n in range(5_000)))
+    records = run_feed("baskets.dat", "".join(f"a{n} b\n" for n in range(5_000)), "--no-header")
     assert len({record.partition() for record in records}) == 1
     assert [json.loads(r.value()) for r in records] == [
         {"items": [f"a{n}", "b"]} for n in range(5_000)

@@ -9,7 +9,7 @@ from driftset.cli.progress import file_argument, read_with_progress
 from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import EvolveSettings, GeneticSettings
 from driftset.settings.input import FileSettings, InputSettings
-from driftset.settings.mining import MiningSettings
+from driftset.settings.mining import MAX_WINDOW_BASKETS, MiningSettings
 from driftset.settings.output import OutputSettings
 from driftset.settings.views import ViewSettings, view_of
 
@@ -29,8 +29,9 @@ def evolve(
     """Search the last window of FILE, or of standard input for -, with the genetic algorithm.
 
     With --before it names the causes of the change, and with --target what those baskets have in
-    common. Then it lists closed itemsets of two or more items whose support is above --min-support
-    times --min-confidence. Every count is exact, but the search may miss itemsets.
+    common, by default in the whole file. Then it lists closed itemsets of two or more items whose
+    support is above --min-support times --min-confidence. Every count is exact, but the search may
+    miss itemsets.
     """
     from driftset.baskets.decoded import DEFAULT_STREAM, of_view
     from driftset.cli.output import printer
@@ -39,6 +40,8 @@ def evolve(
     from driftset.mining.miner import Miner
     from driftset.pipeline import Pipeline
 
+    if source.target and "window" not in mining.model_fields_set:  # rare failures need every row
+        mining = mining.model_copy(update={"window": MAX_WINDOW_BASKETS})
     views = view_options.resolve(source, mining, DriftSettings())
     by_name, timed = {view.name: view for view in views}, any(view.timed for view in views)
 
