@@ -74,7 +74,7 @@ def test_the_overview_shows_where_something_changed(url, board, page):
     page.goto(url)
     rows = page.locator("#streams tbody tr")
     expect(rows.first).to_contain_text("log/all 1 open")
-    expect(rows.nth(1)).to_contain_text(re.compile(r"shop/999.*1,998.* s ago.*ice, lime.*12:25"))
+    expect(rows.nth(1)).to_contain_text(re.compile(r"shop/999.*1,998.* ago.*ice, lime.*12:25"))
     expect(page.locator(".pages")).to_contain_text("of 1,000")
     page.get_by_role("link", name="shop 999").click()
     page.get_by_role("button", name="Window").click()
@@ -93,6 +93,7 @@ def test_an_incident_is_open_explained_and_resolved(url, board, page):
     page.goto(url)
     expect(page.locator("#causes")).to_contain_text("region=west, version=21.0% → 60.0%")
     expect(page.locator("#drift .badge")).to_have_text("Open")
+    expect(page.locator("#drift")).to_contain_text("The chart's are of whole windows")
     expect(page.locator("#rate")).to_have_text("Target rate 7.0%")
     page.get_by_role("link", name="Causes").click()
     expect(page.locator(ROWS)).to_have_text(["region=west, version=2"])
@@ -249,6 +250,34 @@ def test_names_stay_text(url, board, page):
     page.locator("#causes .chip").click()
     expect(page.locator(ROWS)).to_have_text(["tea"])
     expect(page.locator("#markup")).to_have_count(0)
+
+
+def test_copied_names_stay_text(url, board, page):
+    names = ["=1+1", "007", '"=2"', "a\t=3\n@4", "tea"]
+    fill(board, shop(counts={(name,): 8 for name in names}), moved(90, ("-5+5",)))
+    page.goto(url)
+    expect(page.locator(ROWS)).to_have_count(len(names))
+    page.context.grant_permissions(["clipboard-read"])
+
+    def copied(place):
+        page.locator(place).select_text()
+        page.keyboard.press("ControlOrMeta+c")
+        kinds = page.evaluate("navigator.clipboard.read().then(([copy]) => copy.types)")
+        assert kinds == ["text/plain"]
+        return page.evaluate("navigator.clipboard.readText()").splitlines()
+
+    rows = [line.split("\t") for line in copied("#explorer tbody")]
+    assert {row[0] for row in rows} == {"'=1+1", "'007", '\'"=2"', "a =3 @4", "tea"}
+    assert {tuple(row[1:]) for row in rows} == {("8", "50.0%")}
+    cells = [cell.strip() for line in copied("main") for cell in line.split("\t")]
+    assert {"'=1+1", "'-5+5"} <= set(cells)
+    assert not [cell for cell in cells if cell.startswith(tuple('=+-@"'))]
+
+
+def test_half_a_character_in_the_address_is_no_lost_connection(url, board, page):
+    fill(board, shop())
+    page.goto(f'{url}?stream=all&items=["%5Cud800"]&lines=[["%5Cud800"]]&search={"a" * 199}🍎')
+    expect(page.locator("#explorer .empty")).to_contain_text("No such itemset")
 
 
 @pytest.mark.parametrize("width", [390, 1280])

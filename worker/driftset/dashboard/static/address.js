@@ -10,7 +10,8 @@ const oneOf =
 const between = (least, most) => (value) =>
   value !== "" && +value >= least && +value <= most ? +value : undefined;
 const flag = (value) => value === "true" || undefined;
-const isNames = (value) => Array.isArray(value) && value.every((name) => typeof name === "string");
+const isName = (value) => typeof value === "string" && !/\p{Surrogate}/u.test(value);
+const isNames = (value) => Array.isArray(value) && value.length > 0 && value.every(isName);
 const json = (isValid) => (value) => {
   try {
     const parsed = JSON.parse(value);
@@ -25,11 +26,11 @@ const FIELDS = {
   stream: text,
   view: text,
   drift: text,
-  lines: json((all) => all.length <= MAX_LINES && all.every((one) => isNames(one) && one.length)),
+  lines: json((all) => all.length <= MAX_LINES && all.every(isNames)),
   axis: oneOf("baskets"),
   zone: oneOf("utc"),
   table: oneOf("rules", "companions", "causes"),
-  search: (value) => value.slice(0, 200),
+  search: (value) => [...value].slice(0, 200).join(""),
   items: json(isNames),
   side: oneOf("if", "then"),
   support: between(0, 100),

@@ -1,6 +1,7 @@
 // Draws the page from the server's two answers, whenever one of them or the address changes.
 
 import { chosen, href, hrefOfPage, visit } from "./address.js";
+import "./clipboard.js";
 import { html, render } from "./html.js";
 import { Header } from "./parts/header.js";
 import { Overview } from "./parts/overview.js";

@@ -111,6 +111,12 @@ export function Drift({ drift, lines }) {
       }
     </div>
     ${
+      row &&
+      html`<p class="note">
+      These shares compare the baskets before and after it began. The chart's are of whole windows.
+    </p>`
+    }
+    ${
       moved.length > 0 &&
       html`<details key="moved" open=${!explained || undefined}>
       <summary>${leads ? "What else" : "All that"} moved (${number(moved.length)})</summary>
