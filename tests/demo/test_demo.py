@@ -54,6 +54,7 @@ def test_both_stories_are_caught_and_explained_and_the_demo_says_that_it_ends():
     assert searches[incident["id"]]["causes"][0]["items"] == list(CAUSES[0])
 
 
+@pytest.mark.slow
 def test_a_file_larger_than_the_broker_keeps_gives_what_mine_gives(tmp_path):
     path = tmp_path / "orders.csv"
     with path.open("w") as file:
@@ -70,6 +71,7 @@ def test_a_file_larger_than_the_broker_keeps_gives_what_mine_gives(tmp_path):
     assert last_snapshots(messages(*DEMO, *options)) == expected
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_the_live_view_and_ctrl_c_ends_it_cleanly():
     port = free_port()
     terminal, screen = pty.openpty()
@@ -104,6 +106,7 @@ def test_it_stays_when_told_to(tmp_path):
         assert demo.stop() == 0
 
 
+@pytest.mark.slow
 def test_it_ends_when_its_reader_does(tmp_path):
     (path := tmp_path / "baskets.txt").write_text("tea rye\ntea jam\n" * 500)
     command = [*DEMO, path, "--every=100", "--rate=500"]
