@@ -1,11 +1,13 @@
 import codecs
 import csv
 import json
+import tracemalloc
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from random import Random
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,6 +50,12 @@ def test_the_pages_hold_the_rows_that_pass_all_filters(baskets, search, support,
     ]
     filters = {"search": search, "support": support, "items": items, "combinations": several}
     assert rows_of(board_of(message), **filters) == expected
+
+
+def test_repeated_names_and_words_cost_nothing():
+    text = json.dumps({"items": ["a", "b"] * 999, "lines": [["a"] * 999], "search": "a A " * 50})
+    query = msgspec.json.decode(text, type=Query)
+    assert (query.items, query.lines, query.words) == (("a", "b"), [("a",)], ("a",))
 
 
 def test_a_percentage_is_exact():
@@ -129,6 +137,16 @@ def test_history_is_bounded_and_spans_the_whole_run():
     [search] = view(board, Query("all", drift=answer["drifts"][-1].id))["opened"]["searches"]
     assert (search.total, len(search.mining.itemsets)) == (30, limits.MINED_ROWS)
     assert len(board.streams["all"].searches) <= 2 * board_limits.MAX_DRIFTS
+
+
+def test_charting_one_item_after_another_takes_bounded_memory():
+    counts = {(f"item {n}",): 9 for n in range(10_000)}
+    point = limits.Point.of(shop(counts=counts))
+    tracemalloc.start()
+    assert all(map(point.support, list(counts)[:2_000]))
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 1_000_000  # all their masks would take 2.4 MB
 
 
 def test_only_an_unresolved_rise_in_the_rate_is_open():

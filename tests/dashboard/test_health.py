@@ -1,3 +1,9 @@
+from unittest.mock import Mock
+
+from confluent_kafka import KafkaError, KafkaException
+
+from driftset.dashboard import following
+from driftset.dashboard.board import Board
 from driftset.dashboard.health import Health, Progress, Reading
 
 
@@ -35,6 +41,15 @@ def test_a_flood_of_dead_letters_shows_until_good_records_come():
     assert status_after(flood + recovery).title == "Live"
     assert status_after(flood[-1:], empty=True).title == "Dead letters"
     assert status_after(flood[-1:]).title == "Input quiet"
+
+
+def test_a_refused_request_is_no_dead_worker(monkeypatch):
+    refusal = KafkaException(KafkaError(KafkaError.GROUP_AUTHORIZATION_FAILED))
+    monkeypatch.setattr(following, "Probe", lambda _: Mock(read=Mock(side_effect=refusal)))
+    board, once = Board("shop"), Mock(is_set=Mock(side_effect=[False, True]))
+    following.follow_workers(None, board, once)
+    status = board.health.status(0)
+    assert (status.title, "authorization" in status.detail) == ("Workers unknown", True)
 
 
 def test_an_old_reading_is_not_trusted():

@@ -13,6 +13,7 @@ from driftset.results.rules import Rules
 LEAST_POINTS, MAX_POINTS = 4, 240
 CHARTED_ITEMSETS = 10_000
 """A point of the chart knows this many of its snapshot's most frequent itemsets."""
+_CACHED_BITS = 2**20  # for each point, however many items are charted in turn
 MINED_ROWS = 25
 BASELINE = "baseline"
 """Stands for a drift's id in the search of the first full window."""
@@ -35,7 +36,8 @@ class Point:
         baskets, met = snapshot.baskets, snapshot.target_count
         rate = met / baskets if met is not None and baskets else None
         floor = least / max(least, baskets, 1)
-        return cls(snapshot.position, snapshot.time, baskets, rate, floor, CountIndex(head))
+        counts = CountIndex(head, _CACHED_BITS)
+        return cls(snapshot.position, snapshot.time, baskets, rate, floor, counts)
 
     def support(self, items: Items) -> float | None:
         count = self.counts.count(items)

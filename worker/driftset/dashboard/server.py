@@ -4,6 +4,7 @@ import asyncio
 import errno
 import socket
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
@@ -33,6 +34,7 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 _LONGEST_ADDRESS = 1 << 20  # it holds the charted itemsets
+_TABLE_THREADS = 4
 
 
 @contextmanager
@@ -50,16 +52,21 @@ def serve(connection: ConnectionSettings, settings: DashboardSettings) -> Iterat
 
 @contextmanager
 def serve_board(board: Board, settings: DashboardSettings) -> Iterator[str]:
-    with _listen(settings) as listener:
+    # Tables have threads of their own, so that slow ones never keep the status waiting.
+    with _listen(settings) as listener, ThreadPoolExecutor(_TABLE_THREADS) as tables:
         host, port, *_ = listener.getsockname()
-        application = _application(board, private=ip_address(host).is_loopback)
+        application = _application(board, tables, private=ip_address(host).is_loopback)
         with _in_background(lambda stop: asyncio.run(_run(application, listener, stop))):
             yield f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
 
 async def _run(application: web.Application, listener: socket.socket, stop: Event) -> None:
     runner = web.AppRunner(
-        application, access_log=None, shutdown_timeout=1, max_line_size=_LONGEST_ADDRESS
+        application,
+        access_log=None,
+        shutdown_timeout=1,
+        max_line_size=_LONGEST_ADDRESS,
+        handler_cancellation=True,  # a request that is given up leaves the queue
     )
     await runner.setup()
     await web.SockSite(runner, listener).start()
@@ -94,7 +101,7 @@ def _listen(settings: DashboardSettings) -> socket.socket:
         raise SettingsError(f"--listen: cannot listen on {host}:{port}: {error.strerror}") from None
 
 
-def _application(board: Board, *, private: bool) -> web.Application:
+def _application(board: Board, tables: ThreadPoolExecutor, *, private: bool) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         # Any web site could otherwise read the page, by pointing a name of its own at loopback.
@@ -104,32 +111,38 @@ def _application(board: Board, *, private: bool) -> web.Application:
         response.headers.update(_HEADERS)
         return response
 
-    async def page(_: web.Request) -> web.FileResponse:
-        return web.FileResponse(_STATIC / "index.html")
+    files = {p.relative_to(_STATIC).as_posix(): p for p in _STATIC.rglob("*") if p.is_file()}
+
+    async def file(request: web.Request) -> web.FileResponse:
+        if path := files.get(request.match_info.get("name", "index.html")):
+            return web.FileResponse(path)
+        raise web.HTTPNotFound
 
     async def health(_: web.Request) -> web.Response:
         return web.Response(text="OK\n")
 
     async def answer(request: web.Request) -> web.Response:
-        find = routes.view if request.match_info["part"] == "view" else routes.table
-        found = await asyncio.to_thread(find, board, _query(request))
+        is_view = request.match_info["part"] == "view"
+        threads, find = (None, routes.view) if is_view else (tables, routes.table)
+        loop = asyncio.get_running_loop()
+        found = await loop.run_in_executor(threads, find, board, _query(request))
         body = orjson.dumps(found, option=orjson.OPT_UTC_Z)
         return web.Response(body=body, content_type="application/json")
 
     async def download(request: web.Request) -> web.Response:
         query = _query(request)
-        body = await asyncio.to_thread(routes.download, board, query)
+        body = await asyncio.wrap_future(tables.submit(routes.download, board, query))
         headers = {"Content-Disposition": f'attachment; filename="{query.table}.csv"'}
         return web.Response(body=body, content_type="text/csv", charset="utf-8", headers=headers)
 
     application = web.Application(middlewares=[guard])
     application.add_routes(
         [
-            web.get("/", page),
+            web.get("/", file),
             web.get("/healthz", health),
             web.get("/{part:view|table}", answer),
             web.get("/download", download),
-            web.static("/static", _STATIC),
+            web.get("/static/{name:.+}", file),
         ]
     )
     return application

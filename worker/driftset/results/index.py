@@ -16,7 +16,7 @@ class CountIndex:
     The closed itemsets that hold an item are the bits of one integer, the most frequent highest.
     """
 
-    def __init__(self, counts: dict[tuple[str, ...], int]) -> None:
+    def __init__(self, counts: dict[tuple[str, ...], int], cached_bits: int = _CACHED_BITS) -> None:
         """`counts` has closed itemsets by falling count."""
         batch = Batch.of(list(counts))
         self._counts = np.fromiter(counts.values(), np.int64, len(counts))
@@ -26,6 +26,7 @@ class CountIndex:
         self._rows = owners[narrow.argsort(kind="stable")]
         self._starts = offsets_of(np.bincount(batch.codes, minlength=len(batch.names)))
         self._masks: dict[str, int] = {}
+        self._cached_bits = cached_bits
 
     @property
     def nbytes(self) -> int:
@@ -46,7 +47,7 @@ class CountIndex:
             return 0
         holds = np.zeros(len(self._counts), np.bool_)
         holds[self._rows[self._starts[code] : self._starts[code + 1]]] = True
-        if len(self._masks) * len(holds) > _CACHED_BITS:
+        if len(self._masks) * len(holds) > self._cached_bits:
             self._masks.clear()
         padding = -len(holds) % 8
         mask = self._masks[item] = int.from_bytes(np.packbits(holds).tobytes()) >> padding

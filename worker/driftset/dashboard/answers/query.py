@@ -38,9 +38,14 @@ class Query(Struct):
     ascending: bool = False
     page: Annotated[int, Meta(ge=1)] = 1
 
+    def __post_init__(self) -> None:
+        # A repeated name would cost another pass over all rows, or over all points of the chart.
+        self.items = _distinct(self.items)
+        self.lines = self.lines and list(map(_distinct, self.lines))
+
     @property
-    def words(self) -> list[str]:
-        return self.search.casefold().replace(",", " ").split()
+    def words(self) -> tuple[str, ...]:
+        return _distinct(self.search.casefold().replace(",", " ").split())
 
     def matching(self, rows: list[Any], names_of: Callable[[Any], Iterable[str]]) -> list[Any]:
         """The rows that pass the search."""
@@ -49,6 +54,10 @@ class Query(Struct):
             with_word = {name for name in names if word in name.casefold()}
             rows = [row for row in rows if not with_word.isdisjoint(names_of(row))]
         return rows
+
+
+def _distinct(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
 
 
 def share(percent: float) -> Decimal:
