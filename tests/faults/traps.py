@@ -25,7 +25,7 @@ WRITES = {
     "second chunk of a checkpoint": ("state", r"(\w+/){4}1/\d+", False),
     "last chunk of a checkpoint": ("state", r"(\w+/){4}(?P<chunk>\d+)/(?P<chunks>\d+)", False),
     "deletion of state": ("state", r".*", True),
-    "second part of a snapshot": ("itemsets", r".*,1]", False),
+    "second part of a snapshot": ("itemsets", r'\[".*",\d+,\d+,1(,\d+)?]', False),
     "deletion of a snapshot": ("itemsets", r".*", True),
     "row": ("rows", r".*", False),
     "deletion of a row": ("rows", r".*", True),
