@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER, InputClock, wall_clock
+from driftset.clocks.votes import sort_keys
 from driftset.pipeline import LeftOut, Pipeline
 from driftset.router import Router
 from driftset.streaming import codec
@@ -254,3 +255,9 @@ def test_a_reader_that_starts_again_does_not_age_a_stream_that_it_has_just_read(
 
 def test_the_inputs_time_is_unknown_before_a_few_baskets():
     assert InputClock().observe(np.array([5, 6, 7, 99, 8]), NOW).tolist() == [NEVER, NEVER, 5, 6, 7]
+
+
+def test_baskets_that_overtake_the_last_ones_before_a_closure_are_sorted_by_their_times():
+    before, after = np.arange(200) * 1_000, 10**9 + np.arange(200) * 1_000
+    times = np.concatenate([before[:150], after[:4], before[150:], after[4:]])
+    assert sort_keys(times, span=900_000).tolist() == times.tolist()

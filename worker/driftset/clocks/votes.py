@@ -12,6 +12,8 @@ CONFIRMING = 8
 """This many baskets in a row that stay with a jump confirm it."""
 LOOKAHEAD = 32
 """The most baskets that a jump waits for."""
+OVERTAKEN = 256
+"""So many baskets of about one moment may come in any order."""
 JUMP = 0.25
 """The share of the window from which a step ahead is a jump."""
 
@@ -51,4 +53,6 @@ def sort_keys(times: Int64s, span: int) -> Int64s:
         was, goes_on = (np.median(side[some], axis=1).astype(np.int64) for side in (before, after))
         ahead = (times[some] > goes_on + far) & (goes_on > was - far)
         keys[some[ahead]] = goes_on[ahead]
-    return keys
+    # One that the others soon catch up with has only overtaken them, on another partition.
+    reached = np.maximum.accumulate(keys)[np.minimum(np.arange(count) + OVERTAKEN, count - 1)]
+    return np.where(times <= reached + far, times, keys)
