@@ -47,12 +47,12 @@ class Lines:
         with gzip.open(self.file, "rt", newline="") as text:
             self.values = list(map(orjson.dumps, csv.DictReader(text)))
 
-    def worker(self, config: str) -> WorkerProcess:
+    def worker(self, config: str, role: str = "all") -> WorkerProcess:
         app, folder = uuid.uuid4().hex, self.bench.folder
         (folder / "driftset.toml").write_text(config)
         self.bench.kafka.create_topic(f"{app}.transactions", PARTITIONS)
         options = {"config": folder / "driftset.toml", "interval": "1s", "session_timeout": "60s"}
-        return WorkerProcess(self.bench.kafka, app, folder, **options)
+        return WorkerProcess(self.bench.kafka, app, folder, role=role, **options)
 
     def feed(self, worker: WorkerProcess, values: Iterable[bytes]) -> None:
         """In turn, so the lines of one order lie on all partitions."""
@@ -70,12 +70,12 @@ class Lines:
             for m in map(json.loads, output.splitlines())
         }
 
-    def run(self, views: str) -> tuple[float, int, int]:
+    def run(self, views: str, role: str) -> tuple[float, int, int]:
         """Lines a CPU second on a backlog, the streams, and how many end as `mine` says."""
-        with self.worker(LINES + views) as worker:
+        with self.worker(LINES + views, role) as worker:
             expected = self.mined()
             self.feed(worker.wait_ready(), self.values[:WARM_UP])
-            await_metric(worker, "baskets", 1)
+            await_metric(worker, "records", WARM_UP)
             before = cpu_once_idle(worker)
             worker.pause()
             self.feed(worker, self.values[WARM_UP:])
@@ -89,19 +89,20 @@ class Lines:
         return rate, len(expected), same
 
     def rate_rows(self) -> Iterator[list[object]]:
-        rates = {}
         cases = {
-            "No views, default options": "",
+            "No views": "",
             "Overall and per country": BY_COUNTRY,
             "One view of 30 days": ONE_VIEW,
-            "Four views: those two at 7 and 30 days": FOUR_VIEWS,
+            "Four views: both, at 7 and 30 days": FOUR_VIEWS,
         }
         for name, views in cases.items():
-            rates[views], streams, same = self.run(views)
-            if same < streams:
-                raise SystemExit(f"{name}: {streams - same} streams differ from `mine`")
-            cost = rates[ONE_VIEW if views == FOUR_VIEWS else ""] / rates[views]
-            yield [name, streams, f"{rates[views]:,.0f}", f"{cost:.2f}x"]
+            rates = []
+            for role in ("miner", "all"):
+                rate, streams, same = self.run(views, role)
+                if same < streams:
+                    raise SystemExit(f"{name}: {streams - same} streams differ from `mine`")
+                rates.append(f"{rate:,.0f}")
+            yield [name, streams, *rates]
 
     def session_row(self) -> list[str]:
         """Every session is open throughout, as each round has a view of each."""
@@ -127,7 +128,12 @@ class Lines:
 
 
 def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
-    worker.wait_until(lambda: worker.metric(f"driftset_{name}_total") >= least, name, 600)
+    def reached() -> bool:
+        if worker.metric("driftset_dead_letters_total"):
+            raise SystemExit(f"good records became dead letters:\n{worker.log}")
+        return worker.metric(f"driftset_{name}_total") >= least
+
+    worker.wait_until(reached, name, 600)
 
 
 def main() -> None:
@@ -139,7 +145,7 @@ def main() -> None:
         if options.only != "sessions":
             print_table(
                 f"Online Retail as {len(lines.values):,} records on {PARTITIONS} partitions",
-                ["Views", "Streams, all as in `mine`", "Lines a CPU second", "CPU against one"],
+                ["Views", "Streams, all as in `mine`", "Lines a CPU second", "With the GA agent"],
                 lines.rate_rows(),
             )
         if options.only != "lines":

@@ -14,6 +14,8 @@ from driftset.settings.drift import DriftSettings
 PAPER_WINDOW = 100
 """Up to this size, every alarm of the paper's rule gets its own job, as in the paper."""
 MOST_SUSPECTS = 10
+LEAST_BEFORE, BEFORE_PER_AFTER = 2_000, 3
+"""A drift's few baskets set the power of its search. More to compare with would only cost time."""
 
 
 class _Cause(NamedTuple):
@@ -69,6 +71,9 @@ class Schedule:
         earlier = self._latest(before.start, before.stop) if before else None
         self._pending["settled"] = cause = _Cause(change_position, drift_id, earlier, suspects)
         self._last_drift_job = position
+        if earlier and earlier.targets is None and not self._spaced:  # rare targets need them all
+            start = max(0, len(earlier) - max(LEAST_BEFORE, BEFORE_PER_AFTER * size))
+            cause = cause._replace(before=earlier.slice(start, len(earlier)))
         return [self._job("drift", cause, before.stop, position)]
 
     def is_due(self, edge: int) -> bool:
