@@ -27,7 +27,8 @@ def main():
     runs = {
         "counts": [(1, ON_ONE_BROKER, False, Trial)] * options.rounds,
         "times": [(1, plans.WITHOUT_DRIFT, True, Trial)],
-        "changes": [(1, plans.UNDER_A_STEADY_FEED, False, ChangeTrial)],
+        # In four, since one of their windows never fills, and recovery takes ever longer.
+        "changes": [(1, plans.UNDER_A_STEADY_FEED[n::4], False, ChangeTrial) for n in range(4)],
         "leaders": [(3, ON_THREE_BROKERS, False, Trial)],
     }
     runs = [run for name in options.only or runs for run in runs[name]]
