@@ -92,13 +92,15 @@ def test_an_unrelated_change_within_the_window_gets_its_own_event(ramp, gap):
 def test_an_event_gives_the_change_point_and_exact_supports():
     stream = Stream(shop(), 6_000, seed=0)
     stream.reshuffle(5_000)
-    (event,), (job,) = monitored(stream.baskets())
+    (event,), (job,) = monitored(baskets := stream.baskets())
     assert abs(event.change_position - 5_000) < 20
     assert len(event.changes) > 3
+    before = list(baskets)[: job.start]
+    assert list(map(set, job.before)) == list(map(set, before[-2_000:]))
     for change in event.changes:
         supports = [
             sum(set(change.items) <= set(basket) for basket in part) / len(part)
-            for part in (job.before, job.baskets)
+            for part in (before, job.baskets)
         ]
         assert [change.support_before, change.support_after] == supports
         assert 0 < change.p_value < 0.01
