@@ -245,6 +245,7 @@ def test_a_forbidden_write_is_an_error(cluster, ways, driftset_app):
     assert "authorization failed" in line.lower()
 
 
+@pytest.mark.slow
 def test_a_worker_needs_only_the_documented_rights(
     cluster, ways, driftset_app, driftset_start_worker, monkeypatch
 ):

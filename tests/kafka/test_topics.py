@@ -56,6 +56,7 @@ def test_more_replicas_than_brokers_are_refused(driftset_kafka, driftset_app):
         ensure_topics(driftset_kafka.connection, [TopicSpec(driftset_app)], 99)
 
 
+@pytest.mark.slow
 def test_three_brokers_keep_three_copies_even_while_one_is_down(driftset_start_cluster):
     cluster = driftset_start_cluster(nodes=3)
     ensure_topics(cluster.connection, [TopicSpec("before")])

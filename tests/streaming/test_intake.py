@@ -5,6 +5,7 @@ import random
 import time
 from datetime import UTC, datetime
 
+import pytest
 from confluent_kafka import KafkaError, KafkaException
 
 from driftset.kafka.publisher import Publisher
@@ -152,6 +153,7 @@ def test_an_idle_stream_loses_its_snapshot(app):
     wait_for(lambda: not app.snapshots().live["idle"], "the tombstone")
 
 
+@pytest.mark.slow
 def test_an_outage_longer_than_the_expiry_expires_no_busy_stream(app):
     def send(stream, minutes):
         with Publisher(app.broker.connection) as publisher:

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
+import pytest
 from confluent_kafka import KafkaException
 
 from driftset.kafka.topics import TopicSpec, ensure_topics
@@ -9,6 +10,7 @@ from driftset.streaming.topics.control import Control, Origin
 from driftset.testing.support import wait_for
 
 
+@pytest.mark.slow
 def test_a_reset_just_before_a_change_of_leader_is_not_missed(driftset_start_cluster, monkeypatch):
     # The follower hears late that the record is confirmed. As leader it then hides the record,
     # for as long as it has no follower of its own.

@@ -6,6 +6,7 @@ import re
 import threading
 import time
 
+import pytest
 from confluent_kafka import Producer
 
 from driftset.streaming.intake import peers, reader
@@ -69,6 +70,7 @@ def test_an_uneven_backlog_of_two_readers_is_mined_in_time_order(app):
     assert read == [stores.count(0) + stores.count(2), stores.count(1) + stores.count(3)]
 
 
+@pytest.mark.slow
 def test_a_stuck_reader_pauses_the_other_only_for_a_while_and_loses_nothing(app):
     good, stuck = start_sharing(app, 2, [small_lead, stuck_reader], min_count=1)
     own = int(re.findall(r"reading .*/(\d)", good.log)[-1])
