@@ -15,7 +15,7 @@ from benchmarks.common import (
 )
 from benchmarks.genetic_peer import papers_search
 from driftset import evolve
-from driftset.causes.ratios import log_ratio
+from driftset.causes import questions
 from driftset.results.messages import Mining
 
 WINDOW = 10_000
@@ -80,7 +80,8 @@ def beyond_exact_mining(folder: Path, seeds: int) -> Iterator[list[str]]:
             seconds.append(took)
             first, earlier = result.itemsets[0], len(before or [])
             count_before = round((first.support_before or 0) * earlier)
-            evidence = abs(log_ratio(first.count, len(baskets), count_before, earlier))
+            counts, total = (0, first.count, 0, count_before), (0, len(baskets), 0, earlier)
+            evidence = abs(questions.evidence(questions.SUPPORT_CHANGE, counts, total))
             firsts.append(evidence if before else first.count)
         yield [
             label,

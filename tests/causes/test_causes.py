@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 
 from driftset import Pipeline
 from driftset.batch import Batch
-from driftset.causes import distinct, find_causes
-from driftset.causes.ratios import interaction, log_ratio
+from driftset.causes import distinct, find_causes, ratios
 from driftset.results import wire
 
 FIELDS = {"version": "abc", "region": "wxyz", "method": "gp", "url": range(60)}
@@ -96,10 +96,27 @@ def test_fishers_test_bears_out_the_first_cause_and_each_of_its_items(window):
             assert fisher(cause.target_count, cause.count, *lacking) < 0.05
 
 
+@settings(max_examples=60)
+@given(sides, sides)
+def test_a_change_in_support_has_a_cause_whenever_some_item_shows_one(now, past):
+    """Pruning may lose nothing. Single items are minimal, so the oracle tries each of them."""
+    now, past = replace(now, targets=None), replace(past, targets=None)
+    cells = len(now.codes) + len(past.codes)
+    for item in {*now.names, *past.names}:
+        held, earlier = counted(now, [item])[1], counted(past, [item])[1]
+        table = np.array([[held, len(now) - held], [earlier, len(past) - earlier]])
+        expected = np.outer(table.sum(1), table.sum(0)) / table.sum()
+        evidence = (table[table > 0] * np.log(table[table > 0] / expected[table > 0])).sum()
+        if 2 * (math.e - 1) * math.exp(-evidence) * cells / (held + earlier) < 0.0099:
+            assert find_causes(now, past)
+
+
 def test_the_ratios_are_those_of_the_fitted_models():
+    log_ratio = njit(lambda *counts: ratios.log_ratio(*counts))
+    interaction = njit(lambda counts, others: ratios.interaction(counts, others))
     # By hand: 10 ln(10/20) + 90 ln(90/80) + 30 ln(30/20) + 70 ln(70/80).
     assert log_ratio(10, 100, 30, 100) == pytest.approx(-6.4858, abs=1e-4)
-    counts, others = np.array([[40], [100], [20], [400]]), np.array([[30], [900], [50], [2_000]])
+    counts, others = (40, 100, 20, 400), (30, 900, 50, 2_000)
     seen, exposure = np.array([[40, 20], [30, 50]]), np.array([[100.0, 400], [900, 2_000]])
     for axis in [0, 1] * 200:  # iterative proportional fitting
         exposure *= seen.sum(axis, keepdims=True) / exposure.sum(axis, keepdims=True)

@@ -214,10 +214,9 @@ class Trial(ExitStack):
 
         self.until(lambda: seen_drifts() >= drifts, "every drift event", 30)
         assert seen_drifts() == drifts
-        # Any job but the last of its stream and trigger may have been superseded.
-        last_jobs = {(*slot, ends[-1]) for slot, ends in jobs.items()}
-        self.until(lambda: seen_jobs() >= last_jobs, "the results of the last jobs")
-        assert seen_jobs() <= {(*slot, end) for slot, ends in jobs.items() for end in ends}
+        expected = {(*slot, end) for slot, ends in jobs.items() for end in ends}
+        self.until(lambda: seen_jobs() >= expected, "a result for every job")
+        assert seen_jobs() == expected
         for mining in self.observer.minings:
             baskets = self.feed.baskets[mining["stream"]][mining["start"] : mining["end"]]
             assert counts_in([mining]).items() <= closed_by_intersection(baskets, 1).items()

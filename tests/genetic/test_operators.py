@@ -53,6 +53,6 @@ def test_the_best_of_three_wins_a_tournament(random, fittest, favourite):
 @pytest.mark.parametrize(("items", "members"), [(2, 2), (5, 16), (7, 64), (8, 100), (500, 100)])
 def test_the_population_has_the_papers_size(items, members):
     names = list(map(str, range(items)))
-    side = new_side(Batch.of([names]), names)
+    side = new_side(Batch.of([names]), np.arange(len(names)))
     state = new_evolution(side, side, 2, 10, 10, 0, GeneticSettings())
     assert len(state.population.members) == members

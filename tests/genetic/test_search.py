@@ -208,10 +208,14 @@ def test_a_result_is_brief_unless_more_is_asked_for():
     assert evolve(baskets, seed=0).itemsets[:100] == whole.itemsets[:100]
 
 
-def test_a_superseded_job_gives_the_same_causes_and_times_and_says_so():
+@pytest.mark.parametrize("suspects", [(), (("new",),)])
+@pytest.mark.parametrize("trigger", ["drift", "settled"])
+def test_a_superseded_job_gives_the_same_causes_and_times_and_says_so(trigger, suspects):
     after = [[*basket, "new"] if n % 3 else basket for n, basket in enumerate(dense(16, 200, 0.7))]
-    job = job_of(after, dense(16, 200, 0.7, seed=1), "settled")
-    job = replace(job, baskets=replace(job.baskets, times=np.arange(200) * 1_000))
+    job = job_of(after, dense(16, 200, 0.7, seed=1), trigger)
+    job = replace(
+        job, suspects=suspects, baskets=replace(job.baskets, times=np.arange(200) * 1_000)
+    )
     full = run_job(job, MiningSettings(), GeneticSettings())
     cut = run_job(job, MiningSettings(), GeneticSettings(), superseded=True)
     assert [cause.items for cause in full.causes] == [("new",)]

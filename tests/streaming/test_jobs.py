@@ -71,3 +71,11 @@ def test_the_commit_stays_before_each_unfinished_job():
 def test_jobs_from_before_a_reset_are_dropped():
     queue = queue_of(chunks(9, stream="old"), chunks(1, epoch=2), first_epoch=2)
     assert run_all(queue) == [("all", "drift", 1)]
+
+
+def test_only_the_newest_job_lingers():
+    queue = queue_of(chunks(1), chunks(2))
+    assert queue.start(linger=3_600).superseded
+    queue.finish()
+    assert queue.start(linger=3_600) is None
+    assert not queue.start().superseded

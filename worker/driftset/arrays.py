@@ -17,6 +17,13 @@ def offsets_of(lengths: Int64s) -> Int64s:
     return offsets
 
 
+def numbering(codes: Int64s, size: int) -> Int32s:
+    """For each of so many codes, its place among these, or -1."""
+    numbers = np.full(size, -1, np.int32)
+    numbers[codes] = np.arange(len(codes))
+    return numbers
+
+
 def sort_within(keys: Int32s | Int64s, offsets: Int64s) -> Int32s:
     """The keys, sorted within each run."""
     cells = np.repeat(np.arange(len(offsets) - 1) << 32, offsets[1:] - offsets[:-1])

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import chain, count, pairwise
+from itertools import chain, compress, count, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
 
-from driftset.arrays import Flags, Int32s, Int64s, offsets_of
+from driftset.arrays import Flags, Int32s, Int64s, numbering, offsets_of
 from driftset.batch.coercion import Baskets, Time, all_to_milliseconds, in_chunks
 from driftset.batch.items import item_names
 
@@ -83,17 +83,28 @@ class Batch:
         """One or more batches, end to end."""
         if len(batches) == 1:
             return batches[0]
-        names, codes = batches[0].names, [batch.codes for batch in batches]
-        if any(batch.names is not names for batch in batches):
-            starts = offsets_of(np.array([len(batch.names) for batch in batches]))
-            names, recode = _numbered(chain.from_iterable(b.names for b in batches), starts[-1])
-            codes = [
-                recode[start:].take(b.codes) for b, start in zip(batches, starts, strict=False)
-            ]
+        batches = cls.with_shared_names(batches)
+        codes = np.concatenate([batch.codes for batch in batches])
         offsets = offsets_of(np.concatenate([batch.lengths for batch in batches]))
         times, targets = _joined([b.times for b in batches]), _joined([b.targets for b in batches])
         origins = _joined([batch.origins for batch in batches])
-        return cls(names, np.concatenate(codes), offsets, times, targets, origins)
+        return cls(batches[0].names, codes, offsets, times, targets, origins)
+
+    @classmethod
+    def with_shared_names(cls, batches: Sequence[Self]) -> Sequence[Self]:
+        """The same batches, with one list of names for all."""
+        if all(batch.names is batches[0].names for batch in batches):
+            return batches
+        names, known = list(batches[0].names), dict[str, int]()
+        shared = [replace(batches[0], names=names)]
+        for batch in batches[1:]:
+            known.update(zip(names[len(known) :], count(len(known))))
+            recode = np.fromiter(map(known.get, batch.names, repeat(-1)), np.int32)
+            new = recode < 0
+            recode[new] = len(names) + np.arange(np.count_nonzero(new))
+            names += compress(batch.names, new.tolist())
+            shared.append(replace(batch, names=names, codes=recode.take(batch.codes)))
+        return shared
 
     def renamed(self, names: list[str]) -> Self:
         """The baskets under new names: equal names become one item, and "" becomes none."""
@@ -137,11 +148,10 @@ class Batch:
 
     def _used_names(self) -> tuple[list[str], Int32s]:
         """The names that occur, and for each of their codes its place among them."""
-        occurs, recode = np.zeros(len(self.names), np.bool_), np.zeros(len(self.names), np.int32)
+        occurs = np.zeros(len(self.names), np.bool_)
         occurs[self.codes.astype(np.intp)] = True
         (used,) = occurs.nonzero()
-        recode[used] = np.arange(len(used), dtype=np.int32)
-        return list(map(self.names.__getitem__, used.tolist())), recode
+        return list(map(self.names.__getitem__, used.tolist())), numbering(used, len(occurs))
 
     def compact(self) -> Self:
         """The same baskets without unused names."""
@@ -157,15 +167,8 @@ class Batch:
 
     @classmethod
     def load(cls, state: State) -> Self:
-        """Names are cleaned again, as format 1 did not normalise them."""
+        """Names beyond ASCII are cleaned again, as format 1 did not normalise them."""
+        names, codes = state["names"], state["codes"].astype(np.int32, copy=False)
         offsets = offsets_of(state["lengths"].astype(np.int64))
-        codes = state["codes"].astype(np.int32, copy=False)
-        batch = cls(
-            state["names"],
-            codes,
-            offsets,
-            state["times"],
-            state.get("targets"),
-            state.get("origins"),
-        )
-        return batch.renamed(item_names(state["names"]))
+        batch = cls(names, codes, offsets, state["times"], *map(state.get, ("targets", "origins")))
+        return batch if "".join(names).isascii() else batch.renamed(item_names(names))

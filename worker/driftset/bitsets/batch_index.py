@@ -6,13 +6,12 @@ ascending order starts with its smallest cover.
 """
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.arrays import Int32s, Int64s, offsets_of
+from driftset.arrays import Int32s, Int64s, numbering, offsets_of
 from driftset.batch import Batch
 from driftset.bitsets.cover import Cover, narrow, support
 from driftset.jit import hot, kernel, lowest_bit, macro, unsigned
@@ -45,20 +44,17 @@ class BatchIndex(NamedTuple):
     """How many words have been read: a measure of work that is the same on every machine."""
 
 
-def rarest_first(batch: Batch, min_count: int) -> list[str]:
-    """The items that enough baskets hold, in an order that does not depend on their codes."""
-    counts = np.bincount(batch.codes, minlength=len(batch.names))
-    codes = np.flatnonzero(counts >= min_count)
-    names = map(batch.names.__getitem__, codes.tolist())
-    return [name for _, name in sorted(zip(counts[codes].tolist(), names, strict=True))]
+def rarest_first(names: Sequence[str], counts: Int64s, min_count: int) -> Int64s:
+    """The codes that reach a count, in an order that does not depend on how they were given out."""
+    chosen = np.flatnonzero(counts >= min_count).tolist()
+    codes = np.array(sorted(chosen, key=names.__getitem__), np.int64)
+    return codes[counts[codes].argsort(kind="stable")]
 
 
-def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
-    """Index baskets that repeat no item. Item `i` is `names[i]`; other items are left out."""
-    number = {name: item for item, name in enumerate(names)}
-    numbers = map(number.get, batch.names, repeat(-1))
-    items = np.fromiter(numbers, np.int32, len(batch.names)).take(batch.codes)
-    lengths, counts, word_counts = _count(items, batch.lengths, len(names))
+def index_batch(batch: Batch, codes: Int64s, covers: int) -> BatchIndex:
+    """Index baskets that repeat no item. Item `i` is `codes[i]`; other codes are left out."""
+    items = numbering(codes, len(batch.names)).take(batch.codes)
+    lengths, counts, word_counts = _count(items, batch.lengths, len(codes))
     offsets, starts, width = offsets_of(lengths), offsets_of(word_counts), len(batch) // 64 + 1
     index = BatchIndex(
         offsets=offsets,
@@ -67,7 +63,7 @@ def index_batch(batch: Batch, names: Sequence[str], covers: int) -> BatchIndex:
         starts=starts,
         places=np.full(starts[-1], -1, np.int32),
         words=np.zeros(starts[-1], np.uint64),
-        dense=np.zeros((min(len(names), _DENSE_WORDS // width) + 1, width), np.uint64),
+        dense=np.zeros((min(len(codes), _DENSE_WORDS // width) + 1, width), np.uint64),
         loaded=np.array([-1]),
         cover_sizes=np.zeros(covers, np.int64),
         cover_places=np.empty((covers, width + 1), np.int32),

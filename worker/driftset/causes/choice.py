@@ -3,15 +3,23 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from driftset.batch import Batch
 from driftset.causes.beam import promising_itemsets
-from driftset.causes.questions import SIGNIFICANT, Question, RateChange, SupportChange, TargetRate
-from driftset.causes.ratios import Nats
-from driftset.causes.senders import field_of
-from driftset.causes.table import Counts, Itemset, Table
+from driftset.causes.distinct import tabulate
+from driftset.causes.judging import idle_item, judge
+from driftset.causes.questions import (
+    RATE_CHANGE,
+    SIGNIFICANT,
+    SUPPORT_CHANGE,
+    TARGET_RATE,
+    evidence,
+)
+from driftset.causes.senders import field_of, sender_fields
+from driftset.causes.table import UNEXPLAINED, WHOLE, count, extensions, set_aside
 from driftset.results.itemsets import Items
 from driftset.results.messages import Cause
 
@@ -20,6 +28,11 @@ MAX_CAUSES = 10
 _LEAST_P = 1e-300
 _MAX_SUSPECT_ITEMS = 40
 _MAX_SENDERS = 8
+_SAMPLE = 30_000
+"""Enough baskets to tell what kind a field is."""
+
+Itemset = tuple[int, ...]
+"""Ascending item numbers."""
 
 
 def find_causes(
@@ -41,30 +54,31 @@ def find_causes(
     targeted = baskets.targets is not None and (not before or before.targets is not None)
     if not baskets or not (before or targeted):
         return []
-    question = TargetRate() if not before else RateChange() if targeted else SupportChange()
-    table = Table(baskets, before)
-    numbers = {name: item for item, name in enumerate(table.names)}
-    known = [
-        tuple(sorted(numbers[name] for name in items if name in numbers))
-        for items in suspects
-        if len(items) <= _MAX_SUSPECT_ITEMS
-    ]
-    leading = set() if targeted else {numbers[name] for name in about if name in numbers}
-    return _Choice(table, question).causes(known, leading)
+    question = TARGET_RATE if not before else RATE_CHANGE if targeted else SUPPORT_CHANGE
+    choice = _Choice(question, Batch.join([baskets, before]) if before else baskets, len(baskets))
+    known = [choice.itemset(items) for items in suspects if len(items) <= _MAX_SUSPECT_ITEMS]
+    return choice.causes(known, set(() if targeted else choice.itemset(about)))
 
 
 class _Choice:
-    def __init__(self, table: Table, question: Question) -> None:
-        self._table, self._question = table, question
+    def __init__(self, question: int, baskets: Batch, recent: int) -> None:
+        self._baskets = baskets
+        self._table, self._names = tabulate(question, baskets, recent)
+        self._numbers = {name: item for item, name in enumerate(self._names)}
         self._broader: set[Itemset] = set()
         """The causes so far, less an item each. They are few, and took no search to find."""
 
+    def itemset(self, items: Items) -> Itemset:
+        """Without those that cannot matter."""
+        return tuple(sorted(self._numbers[name] for name in items if name in self._numbers))
+
     def causes(self, suspects: list[Itemset], leading: set[int]) -> list[Cause]:
-        suspects = self._minimal(suspects)
+        suspects = list(map(self._minimal, suspects))
         causes: list[Cause] = []
         widened: list[Itemset] = []
         while len(causes) < MAX_CAUSES:
-            found = promising_itemsets(self._table, self._question)
+            rows = promising_itemsets(self._table).tolist()
+            found = (tuple(item for item in row if item >= 0) for row in rows)
             candidates = {*found, *suspects, *self._broader}
             first = set() if causes else set(filter(leading.intersection, candidates))
             if not (best := self._best(first) or self._best(candidates)):
@@ -83,105 +97,69 @@ class _Choice:
         best = None
         while itemsets := sorted(candidates - tried):
             tried.update(itemsets)
-            scores, surprises = self._judge(itemsets)
-            for place in np.argsort(-scores, kind="stable"):
-                if best and scores[place] <= best[0]:
+            judged = [(*self._judge(itemset), itemset) for itemset in itemsets]
+            for score, surprise, itemset in sorted(judged, key=lambda each: -each[0]):
+                if best and score <= best[0]:
                     break
-                if surprises[place] >= SIGNIFICANT:
-                    [minimal] = self._minimal([itemsets[place]])
-                    candidates.add(minimal)
-                    if minimal == itemsets[place]:
-                        best = scores[place], minimal, surprises[place]
+                if surprise >= SIGNIFICANT:
+                    candidates.add(minimal := self._minimal(itemset))
+                    if minimal == itemset:
+                        best = score, itemset, surprise
         return best and best[1:]
+
+    def _judge(self, itemset: Itemset) -> tuple[float, float]:
+        return judge(self._table, np.array(itemset), itemset in self._broader)
+
+    def _minimal(self, itemset: Itemset) -> Itemset:
+        while itemset and (place := idle_item(self._table, np.array(itemset))) >= 0:
+            itemset = _parents(itemset)[place]
+        return itemset
 
     def _sender(self, itemset: Itemset) -> tuple[Itemset, float] | None:
         """The client that sent nine tenths of what the itemset explains, if it is significant."""
-        table, row = self._table, self._question.explained_row
-        own = table.counts([itemset])
-        if self._question.weigh(own, table.total)[0] < 0:
+        table, names = self._table, self._names
+        own = count(table, UNEXPLAINED, np.array(itemset))
+        if evidence(table.question, own, tuple(table.totals[UNEXPLAINED])) < 0:
             return None
-        items, counts = table.extensions(itemset)
-        fields = {field_of(table.names[item]) for item in itemset}
-        for item in sorted(items[counts[row] >= 0.9 * own[row]].tolist())[:_MAX_SENDERS]:
-            field, surprise = field_of(table.names[item]), self._judge([(item,)])[1][0]
-            rival = field and fields != {field} and surprise >= SIGNIFICANT
-            if rival and (fields | {field}) & table.sender_fields == {field}:
-                return (item,), surprise
+        sums, explained = np.zeros_like(table.singles), int(table.question == SUPPORT_CHANGE)
+        items = extensions(table, np.array(itemset), sums)
+        fields = {field_of(names[item]) for item in itemset}
+        sent_most = sorted(items[sums[items, explained] >= 0.9 * own[explained]].tolist())
+        for item in sent_most[:_MAX_SENDERS]:
+            if (field := field_of(names[item])) and fields != {field}:
+                surprise = self._judge((item,))[1]
+                if surprise >= SIGNIFICANT and (fields | {field}) & self._sender_fields == {field}:
+                    return (item,), surprise
         return None
 
-    def _judge(self, itemsets: list[Itemset]) -> tuple[Nats, Nats]:
-        """Each one's score, and -log p after allowing for the search."""
-        table, question = self._table, self._question
-        evidence, strength = question.weigh(table.counts(itemsets), table.total)
-        costs = table.costs_of(itemsets)
-        # Bonferroni's correction, with e^-cost as the weight. The weights sum to under e - 1.
-        penalties = costs + math.log((math.e - 1) * question.directions)
-        surprises = abs(evidence) - penalties
-        if not self._broader:  # nothing has been set aside
-            return strength - costs, surprises
-
-        whole = question.weigh(table.counts(itemsets, whole=True), table.whole_total)
-        overall = np.sign(evidence) * whole[0] - penalties
-        if not isinstance(question, TargetRate):
-            # Setting baskets aside can make an itemset seem to move that did not.
-            surprises = np.minimum(surprises, overall)
-        # A cause may reach further than its first form: then all of the broader form's baskets
-        # count, provided that its unexplained ones pass a single test.
-        reaches = np.array([itemset in self._broader for itemset in itemsets])
-        reaches &= abs(evidence) >= SIGNIFICANT
-        return np.where(reaches, whole[1], strength) - costs, np.where(reaches, overall, surprises)
-
-    def _minimal(self, itemsets: list[Itemset]) -> list[Itemset]:
-        """Drop items until each sets its itemset's baskets apart from those that lack only it."""
-        table, question, minimal = self._table, self._question, list(itemsets)
-        unsure: Iterable[int] = range(len(minimal))
-        while pairs := [(place, parent) for place in unsure for parent in _parents(minimal[place])]:
-            parents = [parent for _, parent in pairs]
-            own, counts = (
-                table.counts([minimal[place] for place, _ in pairs]),
-                table.counts(parents),
-            )
-            directions = np.sign(question.weigh(own, table.total)[0])
-            useless = np.flatnonzero(
-                directions * question.contrast(own, counts - own) < SIGNIFICANT
-            )
-            if not len(useless):
-                break
-            scores = (question.strength(counts, table.total) - table.costs_of(parents))[useless]
-            # The best parent of each comes last, and of equal ones the first.
-            best = dict(pairs[pair] for pair in useless[np.argsort(-scores, kind="stable")[::-1]])
-            for place, parent in best.items():
-                minimal[place] = parent
-            unsure = list(best)
-        return minimal
+    @cached_property
+    def _sender_fields(self) -> set[str]:
+        return sender_fields(self._baskets.slice(0, _SAMPLE))
 
     def _cause(self, itemset: Itemset, p_value: float) -> Cause:
         """Describes the itemset, and sets its baskets aside."""
-        table, question = self._table, self._question
-        counts = table.counts([itemset], whole=True)
-        table.explain(itemset)
-        targets, count, targets_before, count_before = _numbers(counts)
-        _, baskets, _, baskets_before = _numbers(table.whole_total)
-        items = tuple(sorted(table.names[item] for item in itemset))
-        cause = Cause(items, count, count / baskets, p_value)
+        table = self._table
+        targets, held, targets_before, held_before = map(
+            int, count(table, WHOLE, np.array(itemset))
+        )
+        set_aside(table, np.array(itemset))
+        (_, baskets, _, baskets_before), (other_targets, others, _, _) = table.totals.tolist()
+        items = tuple(sorted(self._names[item] for item in itemset))
+        cause = Cause(items, held, held / baskets, p_value)
         if baskets_before:
-            share = count_before / baskets_before
-            cause = replace(cause, count_before=count_before, support_before=share)
-        if not isinstance(question, SupportChange):
-            rate, elsewhere = _rate(targets, count), _rate(*_numbers(table.total)[:2])
+            share = held_before / baskets_before
+            cause = replace(cause, count_before=held_before, support_before=share)
+        if table.question != SUPPORT_CHANGE:
+            rate, elsewhere = _rate(targets, held), _rate(other_targets, others)
             cause = replace(cause, target_count=targets, rate=rate, rate_elsewhere=elsewhere)
-        if isinstance(question, RateChange):
-            rate = _rate(targets_before, count_before)
+        if table.question == RATE_CHANGE:
+            rate = _rate(targets_before, held_before)
             cause = replace(cause, target_count_before=targets_before, rate_before=rate)
         return cause
 
 
 def _parents(itemset: Itemset) -> list[Itemset]:
     return [itemset[:place] + itemset[place + 1 :] for place in range(len(itemset))]
-
-
-def _numbers(counts: Counts) -> list[int]:
-    return [int(count) for count in counts[:, 0]]
 
 
 def _rate(targets: int, baskets: int) -> float | None:

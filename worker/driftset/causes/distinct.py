@@ -2,70 +2,99 @@
 
 import numpy as np
 
-from driftset.arrays import Flags, Int32s, Int64s
+from driftset.arrays import Flags, Int32s, Int64s, numbering
 from driftset.batch import Batch
-from driftset.jit import kernel
+from driftset.bitsets.batch_index import index_batch, rarest_first
+from driftset.bitsets.bits import mixed
+from driftset.causes.questions import SUPPORT_CHANGE, ceilings, evidence, needed
+from driftset.causes.table import Table
+from driftset.jit import kernel, unsigned
 
 MAX_CELLS = 4_000_000
 """The most items in all distinct baskets. An index takes about 40 bytes for each."""
 
-
-def distinct_baskets(
-    baskets: Batch, targets: Flags, recent: int, useful: Flags
-) -> tuple[Int64s, Int64s]:
-    """The first of each group of baskets with the same useful items, and the group's counts.
-
-    The first `recent` baskets are from after the change.
-    """
-    keys = np.random.default_rng(0).integers(1, 2**48, len(useful)) * useful
-    slots = np.zeros(2 << len(baskets).bit_length(), np.int32)
-    return _group(baskets.codes, baskets.offsets, targets, recent, keys, slots)
+_COST_STEP = 2.0**-30  # multiples of this add up alike in any order
 
 
-def with_leading_items(baskets: Batch, rows: Int64s, codes: list[int]) -> tuple[Batch, list[int]]:
-    """The baskets at these ascending rows with the first codes that fit, and those codes."""
-    wanted = np.zeros(len(baskets), np.bool_)
-    wanted[rows] = True
-    in_rows = wanted.repeat(baskets.lengths)
-    sizes = np.bincount(baskets.codes[in_rows], minlength=len(baskets.names))[codes]
-    codes = codes[: 1 + sizes.cumsum().searchsorted(MAX_CELLS)]
-    kept = np.zeros(len(baskets.names), np.bool_)
-    kept[codes] = True
-    cells = np.flatnonzero(in_rows & kept[baskets.codes])
-    offsets = np.append(cells.searchsorted(baskets.offsets[rows]), len(cells))
-    return Batch(baskets.names, baskets.codes[cells], offsets), codes
+def tabulate(question: int, both: Batch, recent: int) -> tuple[Table, list[str]]:
+    """The table and its items' names. The first `recent` baskets are from after the change."""
+    targets = np.zeros(len(both), np.bool_) if both.targets is None else both.targets
+    total = int(targets[:recent].sum()), recent, int(targets[recent:].sum()), len(both) - recent
+    singles = _count_items(both.codes, both.offsets, targets, recent, len(both.names))
+    occurrences = singles[:, 1] + singles[:, 3]
+    if question == SUPPORT_CHANGE:
+        rises, falls = ceilings(total)
+        reach = np.maximum(
+            rises.take(singles[:, 1], mode="clip"), falls.take(singles[:, 3], mode="clip")
+        )
+        least = needed(question, np.log(max(len(both.codes), 1)))
+        useful = reach + np.log(occurrences.clip(1)) >= least
+    else:  # one target proves nothing, and without such ids far more baskets are alike
+        useful = singles[:, 0] + singles[:, 2] > 1
+
+    codes = rarest_first(both.names, occurrences * useful, 2)
+    distinct, rows = _distinct(both, targets, recent, codes)
+    if len(distinct.codes) > MAX_CELLS:
+        strengths = [abs(evidence(question, tuple(own), total)) for own in singles[codes].tolist()]
+        order = np.argsort(np.negative(strengths), kind="stable")
+        fitting = 1 + np.bincount(distinct.codes)[order].cumsum().searchsorted(MAX_CELLS)
+        codes = codes[np.sort(order[:fitting])]
+        distinct, rows = _distinct(both, targets, recent, codes)
+
+    costs = np.rint(np.log(len(both.codes) / occurrences[codes]) / _COST_STEP) * _COST_STEP
+    index = index_batch(distinct, np.arange(len(codes)), covers=1)
+    layers = np.array([rows, rows]), np.array([total, total])
+    return Table(question, index, costs, *layers, singles[codes]), list(distinct.names)
+
+
+def _distinct(both: Batch, targets: Flags, recent: int, codes: Int64s) -> tuple[Batch, Int64s]:
+    """The distinct baskets of these codes, which become 0, 1, 2..., and the counts of each."""
+    numbers, slots = numbering(codes, len(both.names)), 2 << len(both).bit_length()
+    items, offsets, rows = _group(both.codes, both.offsets, targets, recent, numbers, slots)
+    return Batch([both.names[code] for code in codes.tolist()], items, offsets), rows
+
+
+@kernel
+def _count_items(codes: Int32s, offsets: Int64s, targets: Flags, recent: int, size: int) -> Int64s:
+    counts = np.zeros((size, 4), np.int64)
+    for basket, target in enumerate(targets):
+        side = 0 if basket < recent else 2
+        for cell in range(offsets[basket], offsets[basket + 1]):
+            counts[unsigned(codes[unsigned(cell)]), side] += target
+            counts[unsigned(codes[unsigned(cell)]), side + 1] += 1
+    return counts
 
 
 @kernel
 def _group(
-    codes: Int32s, offsets: Int64s, targets: Flags, recent: int, keys: Int64s, slots: Int32s
-) -> tuple[Int64s, Int64s]:
-    """A basket's hash is the sum of its items' keys. `slots` is an empty hash table."""
-    baskets, size, mask = len(targets), 0, len(slots) - 1
-    firsts, counts = np.empty(baskets, np.int64), np.empty((baskets, 4), np.int64)
-    digests, last_seen = np.empty(baskets, np.int64), np.full(len(keys), -1)
-    for basket in range(baskets):
-        digest = 0
+    codes: Int32s, offsets: Int64s, targets: Flags, recent: int, numbers: Int32s, slots: int
+) -> tuple[Int32s, Int64s, Int64s]:
+    """A basket's hash is a sum over its items, so that their order does not matter."""
+    items, ends = np.empty(len(codes) + 1, np.int32), np.zeros(len(offsets), np.int64)
+    counts, digests = np.zeros((len(targets), 4), np.int64), np.empty(len(targets), np.int64)
+    groups, last_seen, size = np.zeros(slots, np.int32), np.zeros(len(numbers), np.int64), 0
+    for basket, target in enumerate(targets):
+        end, digest = ends[size], 0
         for cell in range(offsets[basket], offsets[basket + 1]):
-            digest += keys[codes[cell]]
-            last_seen[codes[cell]] = basket
-        slot = digest & mask
-        while slots[slot]:
-            group = slots[slot] - 1
-            if digests[group] == digest:
-                # Keys are positive, so a subset with the same sum is the same set.
+            items[unsigned(end)] = numbers[unsigned(codes[unsigned(cell)])]
+            end += items[unsigned(end)] >= 0
+        for cell in range(ends[size], end):
+            digest += mixed(0, items[cell])
+            last_seen[items[cell]] = basket + 1
+        slot = mixed(0, digest) & (slots - 1)
+        while groups[slot]:
+            group = groups[slot] - 1
+            if digests[group] == digest and ends[group + 1] - ends[group] == end - ends[size]:
                 missing = 0
-                for cell in range(offsets[firsts[group]], offsets[firsts[group] + 1]):
-                    missing += keys[codes[cell]] * (last_seen[codes[cell]] != basket)
+                for cell in range(ends[group], ends[group + 1]):
+                    missing += last_seen[items[cell]] != basket + 1
                 if not missing:
                     break
-            slot = (slot + 1) & mask
+            slot = (slot + 1) & (slots - 1)
         else:
             group, size = size, size + 1
-            slots[slot], firsts[group], digests[group] = size, basket, digest
-            for column in range(4):
-                counts[group, column] = 0
+            groups[slot], ends[size], digests[group] = size, end, digest
         side = 0 if basket < recent else 2
-        counts[group, side] += targets[basket]
+        counts[group, side] += target
         counts[group, side + 1] += 1
-    return firsts[:size], counts[:size]
+    return items[: ends[size]], ends[: size + 1], counts[:size]

@@ -3,54 +3,61 @@
 On independent baskets, chance gives a ratio of x or more about once in e^x times at most.
 """
 
-from typing import Any
+import math
 
-import numpy as np
-from numpy.typing import NDArray
+from driftset.jit import hot, subkernel
 
-from driftset.arrays import Int64s
-
-Nats = NDArray[np.float64]
+Counts = tuple[int, int, int, int]
+"""Targets, baskets, targets before and baskets before."""
 
 _TINY = 1e-300
 
 
-def log_ratio(hits: Any, size: Any, other_hits: Any, other_size: Any) -> Nats:
-    """The evidence that two samples have different rates of hits. Of arrays, or of numbers.
-
-    The genetic search compiles this as its fitness, so it calls nothing but NumPy.
-    """
-    rate = (hits + other_hits) / np.maximum(size + other_size, 1)
-    ratio = 0.0
-    for seen, expected in (
-        (hits, size * rate),
-        (size - hits, size * (1 - rate)),
-        (other_hits, other_size * rate),
-        (other_size - other_hits, other_size * (1 - rate)),
-    ):
-        ratio = ratio + seen * np.log(np.maximum(seen, 1) / np.maximum(expected, _TINY))
-    signed: Nats = np.sign(hits * other_size - other_hits * size) * np.maximum(ratio, 0.0)
-    return signed
+@hot
+def plus(counts: Counts, more: Counts) -> Counts:
+    return counts[0] + more[0], counts[1] + more[1], counts[2] + more[2], counts[3] + more[3]
 
 
-def divergence(seen: Int64s, expected: Nats) -> Nats:
-    """The ratio of each column of counts against the expected ones, which have the same sum."""
-    terms = seen * np.log(np.maximum(seen, 1) / np.maximum(expected, _TINY))
-    ratio: Nats = terms.sum(axis=0).clip(0)
-    return ratio
+@hot
+def less(counts: Counts, part: Counts) -> Counts:
+    return counts[0] - part[0], counts[1] - part[1], counts[2] - part[2], counts[3] - part[3]
 
 
-def interaction(counts: Int64s, others: Int64s) -> Nats:
+@hot
+def sign(value: float) -> int:
+    return int(value > 0) - int(value < 0)
+
+
+@hot
+def divergence(seen: int, expected: float) -> float:
+    """One cell's part of a ratio. The cells' expected counts have the same sum as the seen ones."""
+    return seen * math.log(seen / max(expected, _TINY)) if seen else 0.0
+
+
+@subkernel
+def log_ratio(hits: int, size: int, other_hits: int, other_size: int) -> float:
+    """The evidence that two samples have different rates of hits."""
+    rate = (hits + other_hits) / max(size + other_size, 1)
+    ratio = divergence(hits, size * rate) + divergence(size - hits, size * (1 - rate))
+    ratio += divergence(other_hits, other_size * rate)
+    ratio += divergence(other_size - other_hits, other_size * (1 - rate))
+    return sign(hits * other_size - other_hits * size) * max(ratio, 0.0)
+
+
+@subkernel
+def interaction(counts: Counts, others: Counts) -> float:
     """The evidence that two groups' rates changed by different factors, with Poisson targets."""
-    seen = np.array(np.broadcast_arrays(counts[0], counts[2], others[0], others[2]))
-    own, recent, everyone = seen[0] + seen[1], seen[0] + seen[2], seen.sum(axis=0)
+    gained, lost = counts[1] * others[3], counts[3] * others[1]
+    if not (gained and lost):
+        return 0.0
+    own, recent = counts[0] + counts[2], counts[0] + others[0]
+    everyone, odds = own + others[0] + others[2], gained / lost
     # Under one factor the targets have the odds ratio of the baskets. That and the margins give
     # a quadratic equation for the first cell.
-    gained, lost = counts[1] * others[3], counts[3] * others[1]
-    odds = np.maximum(gained, 1) / np.maximum(lost, 1)
     linear = everyone - own - recent + odds * (own + recent)
-    root = np.sqrt(np.maximum(linear**2 + 4 * (1 - odds) * odds * own * recent, 0))
-    first = 2 * odds * own * recent / np.maximum(linear + root, _TINY)
-    expected = np.array([first, own - first, recent - first, everyone - own - recent + first])
-    ratio = np.sign(seen[0] - first) * divergence(seen, expected)
-    return np.where((gained > 0) & (lost > 0), ratio, 0)
+    root = math.sqrt(max(linear**2 + 4 * (1 - odds) * odds * own * recent, 0.0))
+    first = 2 * odds * own * recent / max(linear + root, _TINY)
+    ratio = divergence(counts[0], first) + divergence(counts[2], own - first)
+    ratio += divergence(others[0], recent - first)
+    ratio += divergence(others[2], everyone - own - recent + first)
+    return sign(counts[0] - first) * max(ratio, 0.0)

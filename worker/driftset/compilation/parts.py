@@ -86,7 +86,7 @@ PARTS: dict[str, Callable[[], object]] = {
     "input": partial(scan, b"[1]", np.array([3]), [b""], bare_arrays=False),
     "rules": partial(derive_rules, Itemsets({("a", "b"): 1}, 1, 1), Decimal(1), 1),
     "genetic": _evolve,
-    "causes": lambda: find_causes(Batch.of(_BASKETS[-50:]), Batch.of(_BASKETS[:50])),
+    "causes": lambda: find_causes(Batch.of(_BASKETS[-50:]), Batch.of(_BASKETS[:500])),
     "slide": partial(_mine, Method.SLIDE),
     "count": partial(_mine, Method.COUNT),
     "edits": _edit,

@@ -1,7 +1,6 @@
 """Evaluating an individual: its counts and fitness, and the repairs to a frequent, closed one."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +25,6 @@ COVERS = 2
 _BASKETS_COMPARED = 4
 _STEPS_PER_NAT = 4_096  # a whole number ranks alike wherever logarithms differ in the last bit
 
-_log_ratio: Callable[[int, int, int, int], Any] = hot(log_ratio)
-
 
 class Side(NamedTuple):
     """The baskets that are searched, or those from before the change."""
@@ -39,10 +36,11 @@ class Side(NamedTuple):
     target_count: int
 
 
-def new_side(batch: Batch, names: list[str]) -> Side:
+def new_side(batch: Batch, codes: Int64s) -> Side:
     flags = np.zeros(0, np.bool_) if batch.targets is None else batch.targets
-    words = np.packbits(np.pad(flags, (0, -len(flags) % 64)), bitorder="little").view(np.uint64)
-    return Side(index_batch(batch, names, COVERS), len(batch), words, int(flags.sum()))
+    padded = np.append(flags, np.zeros(-len(flags) % 64, np.bool_))
+    words = np.packbits(padded, bitorder="little").view(np.uint64)
+    return Side(index_batch(batch, codes, COVERS), len(batch), words, int(flags.sum()))
 
 
 @hot
@@ -59,10 +57,10 @@ def fitness_of(counts: tuple[int, int, int, int], now: Side, past: Side) -> int:
     """The evidence for a change, or that an itemset goes with the target. Else its count."""
     targets, count, targets_before, count_before = counts
     if len(now.targets) and (len(past.targets) or not past.size):
-        evidence = max(_log_ratio(targets, count, now.target_count - targets, now.size - count), 0)
-        evidence += abs(_log_ratio(targets, count, targets_before, count_before))
+        evidence = max(log_ratio(targets, count, now.target_count - targets, now.size - count), 0)
+        evidence += abs(log_ratio(targets, count, targets_before, count_before))
     elif past.size:
-        evidence = abs(_log_ratio(count, now.size, count_before, past.size))
+        evidence = abs(log_ratio(count, now.size, count_before, past.size))
     else:
         return count
     return round(_STEPS_PER_NAT * float(evidence))

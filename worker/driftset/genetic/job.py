@@ -35,6 +35,13 @@ class Job:
         baskets, before = _latest(self.baskets), self.before and _latest(self.before)
         return replace(self, start=self.end - len(baskets), baskets=baskets, before=before)
 
+    def with_shared_names(self) -> Self:
+        """The job with one numbering of the items for both sides."""
+        if not self.before:
+            return self
+        baskets, before = Batch.with_shared_names([self.baskets, self.before])
+        return replace(self, baskets=baskets, before=before)
+
     def dump(self) -> State:
         """Without the times of the earlier baskets, which no search reads."""
         before = replace(self.before, times=None).dump() if self.before else None

@@ -6,6 +6,8 @@ from dataclasses import replace
 from fractions import Fraction
 from math import floor
 
+import numpy as np
+
 from driftset.batch import EPOCH, MILLISECOND, Batch
 from driftset.bitsets.batch_index import rarest_first
 from driftset.causes import find_causes
@@ -28,7 +30,7 @@ from driftset.settings.mining import MiningSettings
 _EVALUATIONS_PER_CHECK = 20_000
 _MIN_ARCHIVE = 250_000
 _SUSPECTS = 8
-_NO_BASKETS = Batch.of([])
+_USUAL_MAX_ITEMSETS = MiningSettings().max_itemsets
 
 
 def run_job(
@@ -42,61 +44,70 @@ def run_job(
     """The same job always gives the same result. None if it was cancelled.
 
     Unless more is asked for, the search is a short one, in proportion to the job. The causes are
-    found at that point in any case, so a `superseded` job has the same ones.
+    found by its end in any case, so a `superseded` job has the same ones.
     """
-    job = job.bounded()
+    job = job.bounded().with_shared_names()
     short = min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
     asked = "evaluations" in genetic.model_fields_set
     # A drift's few baskets hold a great many chance itemsets, which are not worth a longer search.
-    asked |= job.trigger != "drift" and mining.max_itemsets > MiningSettings().max_itemsets
-    budget = genetic.evaluations if asked else short
-    search = Search(job, mining, genetic, budget)
-    if not search.run(short, cancelled):
+    asked |= job.trigger != "drift" and mining.max_itemsets > _USUAL_MAX_ITEMSETS
+    search = Search(job, mining, genetic, genetic.evaluations if asked else short)
+    if search.names_suspects and not search.run(short, cancelled):
         return None
     causes = search.causes()
-    if superseded and (asked or job.trigger != "drift"):
+    if superseded:
         return replace(search.heading(), causes=causes, stopped="budget", superseded=True)
-    if not search.run(budget, cancelled):
+    if not search.run(search.budget, cancelled):
         return None
     return replace(search.result(brief=not asked), causes=causes)
 
 
 class Search:
-    """One job's search, which can be run in stages."""
+    """One job's search, which can be run in stages. The job's sides share their names."""
 
     def __init__(
         self, job: Job, mining: MiningSettings, genetic: GeneticSettings, budget: int
     ) -> None:
-        self._job, self._mining = job, mining
-        self._min_count = min_count = least_count(job, mining)
+        self._job, self._mining, self._genetic, self.budget = job, mining, genetic, budget
+        self._min_count = least_count(job, mining)
         derived = zlib.crc32(f"{job.stream!a} {job.start} {job.end}".encode())
         self._seed = derived if genetic.seed is None else genetic.seed
-        self._generations = genetic.generations or budget
-        self._names = names = rarest_first(job.baskets, min_count)
+        self._names: list[str] = []
         self._state: Evolution | None = None
-        self._outcome, self._spent = CONVERGED, 0
-        if len(names) > 1:
-            sides = new_side(job.baskets, names), new_side(job.before or _NO_BASKETS, names)
-            # Room for more than a result holds, so that the search has a choice of the fittest.
-            capacity = min(max(_MIN_ARCHIVE, 2 * mining.max_itemsets), budget) + len(names)
-            capacity = min(capacity, 2 ** len(names))
-            self._state = new_evolution(*sides, min_count, capacity, budget, self._seed, genetic)
-            self._outcome = PAUSED
+        self._outcome, self._spent = PAUSED, 0
+        self.names_suspects = not job.suspects and bool(job.before or _target_rate(job.baskets))
+        """Whether the fittest are tried as causes, since the scan has named no itemsets. Either
+        may be too long for the beam to reach."""
+
+    def _begin(self) -> Evolution | None:
+        baskets, before = self._job.baskets, self._job.before
+        codes = rarest_first(baskets.names, np.bincount(baskets.codes), self._min_count)
+        self._names = list(map(baskets.names.__getitem__, codes.tolist()))
+        if len(codes) < 2:
+            return None
+        past = before or replace(baskets.slice(0, 0), targets=None)
+        # Room for more than a result holds, so that the search has a choice of the fittest.
+        capacity = min(max(_MIN_ARCHIVE, 2 * self._mining.max_itemsets), self.budget) + len(codes)
+        limits = self._min_count, min(capacity, 2 ** len(codes)), self.budget
+        sides = new_side(baskets, codes), new_side(past, codes)
+        return new_evolution(*sides, *limits, self._seed, self._genetic)
 
     def run(self, evaluations: int, cancelled: Callable[[], bool] = lambda: False) -> bool:
         """Go on until this many evaluations are spent in all. False if it was cancelled."""
+        self._state = self._state or self._begin()
         while self._state and self._outcome == PAUSED and self._spent < evaluations:
             if cancelled():
                 return False
             self._spent = min(self._spent + _EVALUATIONS_PER_CHECK, evaluations)
-            self._outcome = breed(self._state, self._spent, self._generations)
+            self._outcome = breed(
+                self._state, self._spent, self._genetic.generations or self.budget
+            )
         return True
 
     def causes(self) -> list[Cause]:
-        """The fittest individuals are suspects: they can be too long for the beam to reach."""
         job, state, names = self._job, self._state, self._names
         suspects = list(job.suspects)
-        if state and (job.before or job.baskets.targets is not None):
+        if state and self.names_suspects:
             suspects += individuals(state, names).take(fittest(state, names, _SUSPECTS))
         return find_causes(job.baskets, job.before, suspects, *job.suspects[:1])
 

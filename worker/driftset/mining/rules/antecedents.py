@@ -60,13 +60,13 @@ class Level(NamedTuple):
     """Whether the work ran out here. Such a level is partial, and the last."""
 
 
-def levels(closed: Batch, names: list[str]) -> Iterator[Level]:
+def levels(closed: Batch, codes: Int64s) -> Iterator[Level]:
     """Generators of one item, then of two, and so on. Row `i` of the first level is item `i`."""
-    index = index_batch(closed, names, _MAX_GENERATOR_ITEMS)
+    index = index_batch(closed, codes, _MAX_GENERATOR_ITEMS)
     room = _BASE_EXTENSIONS + _EXTENSIONS_PER_ITEMSET * len(closed)
     max_reads = room * _READS_PER_EXTENSION
 
-    items = np.arange(len(names), dtype=np.int32)
+    items = np.arange(len(codes), dtype=np.int32)
     closures, table = np.empty_like(items), Extensions.blank(room)
     size = _extend_items(index, closures, table, room, max_reads)
     cut = bool(size == room or index.reads[0] > max_reads)

@@ -32,7 +32,7 @@ def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) ->
     if not itemsets.counts:
         return Rules()
     ranking = _Ranking(itemsets, min_confidence, max_rules)
-    for level in levels(ranking.closed, ranking.names):
+    for level in levels(ranking.closed, ranking.codes):
         ranking.add(level)
     return ranking.rules()
 
@@ -48,7 +48,7 @@ class _Ranking:
     def __init__(self, itemsets: Itemsets, min_confidence: Decimal, wanted: int) -> None:
         self._itemsets = list(itemsets.counts)
         self.closed = Batch.of(self._itemsets)
-        self.names = rarest_first(self.closed, 1)
+        self.codes = rarest_first(self.closed.names, np.bincount(self.closed.codes), 1)
         self._baskets, self._wanted = itemsets.baskets, wanted
         self._counts = np.fromiter(itemsets.counts.values(), np.int64, len(itemsets))
         self._needed = _needed_counts(self._counts, min_confidence)
@@ -80,7 +80,8 @@ class _Ranking:
         best = choose(found, self._clusters, self._wanted)
         both, closures, consequents, _ = found.take(best)
         sides = both, self._counts[closures], self._item_counts[consequents]
-        rules, closed_forms, name = [], {}, self.names.__getitem__
+        name = [self.closed.names[code] for code in self.codes.tolist()].__getitem__
+        rules, closed_forms = [], {}
         columns = (column.tolist() for column in (best, closures, consequents, *sides))
         for row, closure, item, count, left, right in zip(*columns, strict=True):
             antecedents = tuple(sorted(map(name, self._generators[row])))

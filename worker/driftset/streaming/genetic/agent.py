@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from typing import Any
 
 from driftset.genetic.search import run_job
@@ -16,6 +17,8 @@ from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Origin
 
 TICK = 0.1  # seconds
+LINGER = 0.5  # seconds for a newer job to come, so that a backlog gets no searches in vain
+COMMIT_EVERY = 1  # seconds
 MAX_WAITING_BYTES = 32_000_000  # further jobs wait in Kafka
 
 log = logging.getLogger(__name__)
@@ -76,23 +79,32 @@ class GeneticAgent(GroupAgent):
 
     async def _search_in_turn(self) -> None:
         while not self._app.closing:
-            busy = False
-            for number, queue in self._queues.items():
-                if self.ready and (pending := queue.start()):
-                    busy = True
-                    if await asyncio.to_thread(self._search, number, queue, pending):
-                        queue.finish()
+            due = time.monotonic() + COMMIT_EVERY
+            while (busy := await self._search_each()) and time.monotonic() < due:
+                pass
             if self._owns_partitions:
                 self._beat()
                 self._report_lag()
                 offsets = {number: queue.done_below() for number, queue in self._queues.items()}
-                await self._commit_if_moved(offsets)
+                if offsets != self._committed:
+                    await asyncio.to_thread(self._publisher.confirm)
+                    await self._commit_if_moved(offsets)
             if not busy:
                 await asyncio.sleep(TICK)
         self._ended.set()
 
+    async def _search_each(self) -> bool:
+        """A job of each partition. False if there was none."""
+        busy = False
+        for number, queue in self._queues.items():
+            if self.ready and (pending := queue.start(LINGER)):
+                busy = True
+                if await asyncio.to_thread(self._search, number, queue, pending):
+                    queue.finish()
+        return busy
+
     def _search(self, partition: int, queue: JobQueue, pending: PendingJob) -> bool:
-        """Run a job and store its result. False if it was given up."""
+        """Run a job and send its result, unconfirmed. False if it was given up."""
 
         def cancelled() -> bool:
             self._beat()
@@ -113,5 +125,4 @@ class GeneticAgent(GroupAgent):
         for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):
             key = wire.record_key(result, part)
             self._publisher.send(self._config.names.mining, value, key, partition)
-        self._publisher.confirm()
         return True

@@ -1,6 +1,7 @@
 """Genetic jobs as records, and the queue in which they wait."""
 
 import secrets
+import time as clock
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -55,6 +56,7 @@ class PendingJob:
     time: float
     chunks: dict[int, bytes] = field(default_factory=dict)
     superseded: bool = False
+    arrived: float = field(default_factory=clock.monotonic)
 
     @property
     def size(self) -> int:
@@ -108,13 +110,13 @@ class JobQueue:
         if slot not in self._newest or rank >= self._newest[slot].label.rank:
             self._newest[slot] = job
 
-    def start(self) -> PendingJob | None:
-        """The whole job that has waited longest."""
+    def start(self, linger: float = 0) -> PendingJob | None:
+        """The whole job that has waited longest, once it is superseded or `linger` seconds old."""
         if not self._whole:
             return None
         job = self._whole[0]
         job.superseded = job.label.rank < self._newest.get(job.label.slot, job).label.rank
-        return job
+        return job if job.superseded or clock.monotonic() >= job.arrived + linger else None
 
     def finish(self) -> None:
         job = self._whole.popleft()
