@@ -1,28 +1,40 @@
 """Numbers stretches of a text, so that only the distinct ones become Python strings."""
 
 import secrets
+from typing import Any
 
 import numpy as np
+from numba.core import types
 from numpy.typing import NDArray
 
 from driftset.arrays import Int32s, Int64s
 from driftset.jit import hot, kernel, unsigned
+from driftset.jit.instructions import WORD, compiles_to
 
 Bytes = NDArray[np.uint8]
+
+PADDING = bytes(8)
+"""Room after a text for reading it eight bytes at a time."""
 
 _LINE_FEED = ord("\n")
 _MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
 """Of the hash. It is random, so that no input can be made to collide."""
+_CACHED_SLOTS = 2**16
 
 
 def number_spans(text: Bytes, spans: Int64s) -> tuple[bytes, Int32s]:
     """The distinct stretches, one a line, and each one's index. A span is a start and an end.
 
-    A byte lies between any two spans, and none holds a line feed.
+    The spans are in order, a byte lies between any two, and none holds a line feed.
     """
-    codes, distinct = np.empty(len(spans), np.int32), np.empty(len(text) + 1, np.uint8)
-    table = np.full(2 << len(spans).bit_length(), -1, np.int32)
-    size = _number(text, spans, _MULTIPLIER, table, codes, distinct)
+    if len(spans) and spans[-1, 1] + len(PADDING) > len(text):
+        text = np.append(text, np.frombuffer(PADDING, np.uint8))
+    codes, distinct = np.empty(len(spans), np.int32), np.empty(len(text), np.uint8)
+    enough = 2 << len(spans).bit_length()
+    for slots in (min(enough, _CACHED_SLOTS), enough):
+        table = np.full(slots, -1, np.int32)
+        if (size := _number(text, spans, _MULTIPLIER, table, codes, distinct)) >= 0:
+            break
     return distinct[: max(size - 1, 0)].tobytes(), codes
 
 
@@ -32,29 +44,28 @@ def _number(
 ) -> int:
     """Fill `codes`, and `distinct` with each new value and a line feed. Gives the bytes written.
 
-    `table` is a hash table of the values' first places.
+    `table` is a hash table of the values' first places. If it is too small, the result is -1.
     """
     size = known = 0
     for place in range(len(codes)):
         start, end = spans[place, 0], spans[place, 1]
-        before = max(place - 1, 0)  # a table's ids and times come in runs
-        if place and equal_bytes(text, start, end, text, spans[before, 0], spans[before, 1]):
-            codes[place] = codes[before]
-            continue
-        digest = np.uint64(0)
-        for at in range(start, end):
-            digest = (digest ^ (digest >> np.uint64(29)) ^ text[unsigned(at)]) * multiplier
-        slot = np.int64(digest >> np.uint64(33)) & (len(table) - 1)
-        while table[slot] >= 0:
-            first = table[slot]
+        digest = np.uint64(end - start)
+        for at in range(start, end, 8):
+            digest = (digest ^ np.uint64(_word_before(text, at, end))) * multiplier
+            digest ^= digest >> np.uint64(32)
+        slot = np.int64(digest * multiplier >> np.uint64(33)) & (len(table) - 1)
+        while table[unsigned(slot)] >= 0:
+            first = unsigned(table[unsigned(slot)])
             if equal_bytes(text, start, end, text, spans[first, 0], spans[first, 1]):
                 codes[place] = codes[first]
                 break
             slot = (slot + 1) & (len(table) - 1)
         else:
+            if 2 * known >= len(table):
+                return -1
             table[slot], codes[place] = place, known
             for at in range(start, end):
-                distinct[size + at - start] = text[at]
+                distinct[unsigned(size + at - start)] = text[unsigned(at)]
             distinct[size + end - start] = _LINE_FEED
             size, known = size + end - start + 1, known + 1
     return size
@@ -64,6 +75,22 @@ def _number(
 def equal_bytes(text: Bytes, start: int, end: int, other: Bytes, at: int, other_end: int) -> bool:
     if end - start != other_end - at:
         return False
-    while start < end and text[unsigned(start)] == other[unsigned(at)]:
-        start, at = start + 1, at + 1
-    return start == end
+    while start < end and _word_before(text, start, end) == _word_before(other, at, other_end):
+        start, at = start + 8, at + 8
+    return start >= end
+
+
+@hot
+def _word_before(text: Bytes, at: int, end: int) -> int:
+    """As `word_at`, without the bytes from `end` on."""
+    return word_at(text, at) << 8 * max(at + 8 - end, 0)
+
+
+def _load_word(builder: Any, text: Any, at: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(text, [at]), WORD.as_pointer()), align=1)
+
+
+@compiles_to(types.int64, _load_word)
+def word_at(text: Bytes, at: int) -> Any:
+    """Eight bytes as one number, with the first as its lowest."""
+    return text[at : at + 8].view("<i8")[0]

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from driftset.baskets.records.scan import scan
+from driftset.baskets.records.regular import RegularRecords
 from driftset.batch import Batch
 from driftset.causes import find_causes
 from driftset.drift.monitor import Monitor
@@ -83,7 +83,7 @@ PARTS: dict[str, Callable[[], object]] = {
     "scan": _scan,
     "rebuild": lambda: Miner().itemsets(),
     "window": _store,
-    "input": partial(scan, b"[1]", np.array([3]), [b""], bare_arrays=False),
+    "input": lambda: RegularRecords(["", "a"]).scan([b"[1]"], np.array([3])),
     "rules": partial(derive_rules, Itemsets({("a", "b"): 1}, 1, 1), Decimal(1), 1),
     "genetic": _evolve,
     "causes": lambda: find_causes(Batch.of(_BASKETS[-50:]), Batch.of(_BASKETS[:500])),

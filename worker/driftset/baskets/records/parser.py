@@ -17,7 +17,7 @@ from driftset.baskets.columns import ABSENT, Column, Rejected, Rows, recovering
 from driftset.baskets.limits import MAX_NESTING, MAX_RECORD_BYTES, TOO_DEEP, nests_too_deeply
 from driftset.baskets.records.describing import describe
 from driftset.baskets.records.envelope import TOMBSTONE, enveloped, unwrap
-from driftset.baskets.records.fields import opened, record_type, select_field
+from driftset.baskets.records.fields import Route, opened, record_type, select_field
 from driftset.baskets.records.keys import KeyReader
 from driftset.baskets.records.paths import Path
 from driftset.baskets.records.regular import RegularRecords
@@ -36,27 +36,32 @@ class RecordParser:
 
     def __init__(self, settings: InputSettings, more_paths: Sequence[str] = ()) -> None:
         self._settings = settings
-        texts = [*settings.paths, *more_paths]
-        self._paths = {text: Path(text) for text in texts if text and text != KAFKA_KEY}
-        routes = [route for path in self._paths.values() for route in path.routes()]
-        if DEFAULT_ITEMS in texts:
-            routes.append(("items",))
+        texts = [
+            text for text in dict.fromkeys([*settings.paths, *more_paths]) if text != KAFKA_KEY
+        ]
+        self._texts, self._paths = texts, {text: Path(text) for text in texts if text}
         self._each = Path(settings.each) if settings.each else None
-        if self._each:
-            routes = self._each.routes([()] if DEFAULT_ITEMS in texts else routes)
-        if settings.is_debezium:
-            routes = enveloped(routes)
-        self._parse_json = msgspec.json.Decoder(record_type(routes)).decode
-        self._registry = Registry(settings, routes) if settings.schema_registry else None
+        self._json_parser = lru_cache(16)(
+            lambda paths: msgspec.json.Decoder(record_type(self._routes(paths))).decode
+        )
+        self._registry = (
+            Registry(settings, self._routes(texts)) if settings.schema_registry else None
+        )
         self._keys = KeyReader(self._registry)
         self._items = None if settings.fields and not settings.items else settings.item_paths[0]
-        self._regular = None
-        nested = self._each or settings.is_debezium
-        if self._items is not None and not (nested or self._registry or settings.split):
-            others = [
-                r for text, p in self._paths.items() if text != self._items for r in p.routes()
-            ]
-            self._regular = RegularRecords.at(self._items, others)
+        plain = [] if self._each or settings.is_debezium or self._registry else texts
+        self._regular = RegularRecords(
+            p for p in plain if not (settings.split and p == self._items)
+        )
+
+    def _routes(self, paths: Sequence[str]) -> list[Route]:
+        """What these paths read of a record."""
+        routes = [route for path in paths if path for route in self._paths[path].routes()]
+        if DEFAULT_ITEMS in paths:
+            routes.append(("items",))
+        if self._each:
+            routes = self._each.routes([()] if DEFAULT_ITEMS in paths else routes)
+        return enveloped(routes) if self._settings.is_debezium else routes
 
     def parse(
         self, values: Sequence[bytes | None], keys: Sequence[bytes | None] | None = None
@@ -82,7 +87,7 @@ class RecordParser:
 
     def _parse(self, values: Sequence[bytes], keys: Sequence[bytes | None]) -> Rows:
         rejected: Rejected = {}
-        values = _within_limits(values, rejected)
+        values, sizes = _within_limits(values, rejected)
 
         def parse_whole(record: int, _: object = None) -> Any:
             try:
@@ -91,12 +96,14 @@ class RecordParser:
                 rejected.setdefault(record, str(error))
                 return {}
 
-        if self._regular and (regular := self._regular.parse(values)):
-            records, items = regular
+        scanned = self._regular.columns(values, sizes)
+        if others := tuple(path for path in self._texts if path not in scanned):
+            records = recovering(map(self._parser_for(others), values), parse_whole)
+        else:
+            records = [None] * len(values)
+        if scanned:
             rows = self._rows(records, keys, parse_whole, rejected)
-            return replace(rows, column=lambda p: items if p == self._items else rows.column(p))
-        parse_wanted = self._parse_wanted if self._registry else self._parse_json
-        records = recovering(map(parse_wanted, values), parse_whole)
+            return replace(rows, column=lambda p: scanned[p] if p in scanned else rows.column(p))
         if self._settings.is_debezium:
             return self._changed_rows(records, keys, parse_whole, rejected)
         if not self._each:
@@ -173,10 +180,11 @@ class RecordParser:
 
         return Rows(len(parsed), column, describe_row, rejected, origins)
 
-    def _parse_wanted(self, value: bytes) -> Any:
-        if self._registry and is_framed(value):
-            return self._registry.deserialize(value, whole=False)
-        return self._parse_json(value)
+    def _parser_for(self, paths: tuple[str, ...]) -> Callable[[bytes], Any]:
+        parse_json, registry = self._json_parser(paths), self._registry
+        if registry is None:
+            return parse_json
+        return lambda v: registry.deserialize(v, whole=False) if is_framed(v) else parse_json(v)
 
     def _parse_whole(self, value: bytes) -> Any:
         if is_framed(value):
@@ -195,7 +203,8 @@ class RecordParser:
             raise InputError(f"not JSON: {error!s:.100}") from None
 
 
-def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[bytes]:
+def _within_limits(values: Sequence[bytes], rejected: Rejected) -> tuple[Sequence[bytes], Int64s]:
+    """The values with a stand-in for each that is past a limit, and their sizes."""
     sizes = np.fromiter(map(len, values), np.int64, len(values))
     for row in np.flatnonzero(sizes > 2 * MAX_NESTING).tolist():
         value = values[row]
@@ -204,8 +213,9 @@ def _within_limits(values: Sequence[bytes], rejected: Rejected) -> Sequence[byte
         elif not is_framed(value) and nests_too_deeply(value):
             rejected[row] = TOO_DEEP
     if rejected:
-        return [b"{}" if row in rejected else value for row, value in enumerate(values)]
-    return values
+        values = [b"{}" if row in rejected else value for row, value in enumerate(values)]
+        sizes[list(rejected)] = 2
+    return values, sizes
 
 
 def _is_plain(values: Column) -> bool:
