@@ -42,14 +42,15 @@ class Fetcher:
     def fetch(self, timeout: float) -> None:
         self._hold_back_full_buffers()
         fetched = self._consumer.consume(FETCH_RECORDS, timeout)
-        records = list(filterfalse(Message.error, fetched))
-        for _, of_topic in groupby(records, Message.topic):
+        events = list(filter(Message.error, fetched))
+        records = filterfalse(Message.error, fetched) if events else fetched
+        has_one_topic = len(self._config.topics.topic) == 1  # each call on each record counts
+        for _, of_topic in [(None, records)] if has_one_topic else groupby(records, Message.topic):
             for _, of_partition in groupby(of_topic, Message.partition):
                 messages = list(of_partition)
                 self._buffers[place_of(messages[0])[:2]].extend(messages)
-        if len(records) < len(fetched):
-            for event in filter(Message.error, fetched):
-                self._handle_event(cast(KafkaError, event.error()), event)
+        for event in events:
+            self._handle_event(cast(KafkaError, event.error()), event)
 
     def _hold_back_full_buffers(self) -> None:
         share = BUFFER_BYTES / max(1, len(self._buffers))

@@ -2,8 +2,8 @@
 
 import time
 from dataclasses import dataclass, replace
-from itertools import chain
-from operator import itemgetter
+from functools import reduce
+from operator import iadd, itemgetter
 
 import numpy as np
 from confluent_kafka import Message
@@ -12,6 +12,7 @@ from driftset.arrays import Int32s, Int64s
 from driftset.batch import MAX_CLOCK_LEAD
 from driftset.streaming.pack import Awaited
 from driftset.streaming.topics.offsets import Source
+from driftset.streaming.topics.scan import place_of
 
 MESSAGE_OVERHEAD = 300  # the bytes that a record takes in memory beside its value
 LOOKAHEAD = 31  # records that vote on a timestamp
@@ -36,10 +37,9 @@ class Records:
     """What miners must wait for once they have all of these."""
 
     def take(self, rows: Int64s) -> "Records":
-        messages = list(map(self.messages.__getitem__, rows.tolist()))
         return replace(
             self,
-            messages=messages,
+            messages=np.fromiter(self.messages, object, len(self.messages))[rows].tolist(),
             offsets=self.offsets[rows],
             timestamps=self.timestamps[rows],
             turns=self.turns[rows],
@@ -83,15 +83,19 @@ class Buffer:
 
     def extend(self, messages: list[Message]) -> None:
         count = len(messages)
-        offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
+        first, last = place_of(messages[0])[2], place_of(messages[-1])[2]
+        if last - first == count - 1:
+            offsets = np.arange(first, last + 1)
+        else:
+            offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
         stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, count)
         sizes = np.fromiter(map(len, messages), np.int64, count) + MESSAGE_OVERHEAD
         new = int(offsets.searchsorted(self.fetched))
-        self.messages += messages[new:]
+        self.messages += messages[new:] if new else messages
         self.offsets = np.concatenate([self.offsets, offsets[new:]])
         self.timestamps = np.concatenate([self.timestamps, stamps[new:]])
         self.sizes = np.concatenate([self.sizes, sizes[new:]])
-        self.fetched = max(self.fetched, int(offsets[-1]) + 1)
+        self.fetched = max(self.fetched, last + 1)
 
     def turns(self) -> Int64s:
         """The time at which each record that can be judged is due.
@@ -104,15 +108,17 @@ class Buffer:
         timestamps = credible(self.timestamps[: count + LOOKAHEAD])[:count]
         return np.maximum.accumulate(np.maximum(timestamps, self._turn))
 
-    def drop(self, turns: Int64s) -> None:
-        """Forget the first records, which were released with these turns."""
+    def pop(self, turns: Int64s) -> tuple[list[Message], Int64s, Int64s, Int64s]:
+        """The first records, which are released with these turns, and their columns."""
         count = len(turns)
+        head = self.messages[:count], self.offsets[:count], self.timestamps[:count], turns
         del self.messages[:count]
         self.offsets = self.offsets[count:]
         self.timestamps = self.timestamps[count:]
         self.sizes = self.sizes[count:]
         if count:
             self._turn = int(turns[-1]) if self.position < self.end else NO_TIMESTAMP
+        return head
 
 
 def credible(timestamps: Int64s) -> Int64s:
@@ -141,25 +147,25 @@ def release(buffers: list[Buffer], max_bytes: int) -> Records | None:
     """Take the next records out of the buffers. Ties go to the earlier buffer."""
     if not (ready := _ready(buffers)):
         return None
-    counts = [len(turns) for _, turns in ready]
-    heads = [(buffer, slice(len(turns))) for buffer, turns in ready]
-    all_turns = np.concatenate([turns for _, turns in ready])
-    order = all_turns.argsort(kind="stable")
-    sizes = np.concatenate([buffer.sizes[head] for buffer, head in heads])
+    turns = np.concatenate([own for _, own in ready])
+    codes = np.arange(len(ready), dtype=np.int32).repeat([len(own) for _, own in ready])
+    sizes = np.concatenate([buffer.sizes[: len(own)] for buffer, own in ready])
+    order = turns.argsort(kind="stable")
     order = order[: sizes[order].cumsum().searchsorted(max_bytes) + 1]
 
+    counts = np.bincount(codes[order], minlength=len(ready))
+    heads = [buffer.pop(own[:count]) for (buffer, own), count in zip(ready, counts, strict=True)]
+    messages, offsets, timestamps, taken = zip(*heads, strict=True)
     records = Records(
-        list(chain.from_iterable(buffer.messages[head] for buffer, head in heads)),
-        np.concatenate([buffer.offsets[head] for buffer, head in heads]),
-        np.concatenate([buffer.timestamps[head] for buffer, head in heads]),
-        all_turns,
-        [buffer.source for buffer, _ in heads],
-        np.arange(len(heads), dtype=np.int32).repeat(counts),
+        reduce(iadd, messages),
+        np.concatenate(offsets),
+        np.concatenate(timestamps),
+        np.concatenate(taken),
+        [buffer.source for buffer, _ in ready],
+        np.arange(len(ready), dtype=np.int32).repeat(counts),
         int(sizes[order].sum()),
-    ).take(order)
-    for (buffer, turns), taken in zip(ready, np.bincount(records.source_codes), strict=False):
-        buffer.drop(turns[:taken])
-    return records
+    )
+    return records.take(records.turns.argsort(kind="stable")) if len(ready) > 1 else records
 
 
 def _ready(buffers: list[Buffer]) -> list[tuple[Buffer, Int64s]]:
