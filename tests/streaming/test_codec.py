@@ -23,6 +23,20 @@ def test_a_state_comes_back_as_it_was(array, text, number):
     assert rest == [None, number, float("inf")]
 
 
+@given(arrays, st.sampled_from([1, 3, 70]), st.integers(0, 2**62))
+def test_long_arrays_come_back_as_they_were(array, repeats, shift):
+    close = np.arange(100) * repeats + shift
+    for long in (array.ravel().repeat(repeats), np.tile(array, 70), close, close.repeat(repeats)):
+        back = codec.decode(codec.encode({"long": long}))["long"]
+        np.testing.assert_array_equal(back, long, strict=True)
+        assert back.flags.writeable
+
+
+def test_runs_and_close_times_take_little_room():
+    assert len(codec.encode({"runs": np.arange(5).repeat(2_000) + 10**12})) < 150
+    assert len(codec.encode({"times": np.arange(10_000) + 10**12})) < 20_100
+
+
 @given(st.binary(), st.booleans())
 def test_arbitrary_bytes_are_no_pack(data, with_header):
     with pytest.raises(codec.MalformedError):
@@ -35,8 +49,8 @@ def test_a_pack_may_have_further_columns():
 
 
 def test_a_newer_format_is_refused():
-    with pytest.raises(codec.NewerFormatError, match="format 3"):
-        codec.decode(b"DRFT\0\3anything")
+    with pytest.raises(codec.NewerFormatError, match="format 4"):
+        codec.decode(b"DRFT\0\4anything")
 
 
 @pytest.mark.parametrize(

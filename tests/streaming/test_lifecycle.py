@@ -145,10 +145,10 @@ def test_there_is_nothing_to_reset_in_an_unknown_application(app):
 
 def test_state_of_a_newer_format_is_refused_untouched(app):
     run_once(app)
-    app.broker.produce(f"{app.name}.control", [b"DRFT\0\3"], key=b"origin")
+    app.broker.produce(f"{app.name}.control", [b"DRFT\0\4"], key=b"origin")
     before = [len(app.records(suffix)) for suffix in ("state", "control", "itemsets")]
-    assert "format 3" in app.refusal()
-    assert "format 3" in str(reset(app).exception)
+    assert "format 4" in app.refusal()
+    assert "format 4" in str(reset(app).exception)
     assert [len(app.records(suffix)) for suffix in ("state", "control", "itemsets")] == before
 
 

@@ -27,7 +27,7 @@ def shard_settings(config: Config) -> State:
 def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut] | None]:
     """If the state has format 1, also the logged baskets that now need a dead letter."""
     checkpoint, settings = store.checkpoint(), shard_settings(config)
-    state, outdated = codec.decode(checkpoint), codec.format_of(checkpoint) < codec.FORMAT
+    state, outdated = codec.decode(checkpoint), codec.format_of(checkpoint) == 1
     del checkpoint
     # An option that is newer than the state has had its default so far.
     stored = dump_view(load_view("", {})) | state["terms"]

@@ -118,6 +118,7 @@ class Control:
                 )
         self._claim_topics(config)
         self._agree_on_views(config)
+        self._mark_format()
 
     def _agree_on_views(self, config: Config) -> None:
         """Views may come and go, but one that stays must keep its meaning."""
@@ -163,9 +164,13 @@ class Control:
             "use another --app, or stop them all to change the topics"
         )
 
-    def write(self, key: str, state: State) -> None:
-        if FORMAT_KEY not in (key, *self._records):
+    def _mark_format(self) -> None:
+        if FORMAT_KEY not in self._records:
             self.write(FORMAT_KEY, {})
+
+    def write(self, key: str, state: State) -> None:
+        if key != FORMAT_KEY:
+            self._mark_format()
         self._publisher.send(self._topic, codec.encode(state), key.encode())
         self._publisher.confirm()
         self._records[key] = state

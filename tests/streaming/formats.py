@@ -1,10 +1,10 @@
-"""The run whose stored records are kept in format_2.bin.xz. Later releases must open them.
+"""The run whose stored records are kept in format_N.bin.xz. Later releases must open them.
 
 For each setup the file has all packs, the jobs so far, and a table: a checkpoint and one logged
 pack. The checkpoint has a window that has aged, targets, a drift that has not settled, a basket
 that waits after a jump in time, a pack that waits for another reader and, of lines, open baskets.
 
-Release 0.2.0 wrote it, with `python -m tests.streaming.format_2`. Never write it again after that.
+`python -m tests.streaming.formats` writes the current format's file. Never do so once released.
 """
 
 import json
@@ -17,13 +17,14 @@ import numpy as np
 from msgspec import msgpack
 
 from driftset.baskets.records.decoder import RecordDecoder
+from driftset.streaming import codec
 from driftset.streaming.intake.packer import Packer
 from driftset.streaming.miner.partition import Partition
 from driftset.streaming.pack import Pack
 from driftset.streaming.topics.control import Origin
 from tests.streaming.samples import MemoryPublisher, baskets_of, config_of
 
-PATH = Path(__file__).with_suffix(".bin.xz")
+PATHS = {n: Path(__file__).with_name(f"format_{n}.bin.xz") for n in range(2, codec.FORMAT + 1)}
 START, GAP, FAST = 1_700_000_000_000, 5_000, 19_800_000
 VIEWS = {
     "hour": {"window": "1h", "target": "status=500"},
@@ -94,4 +95,4 @@ if __name__ == "__main__":
     refusals = "driftset.streaming.miner.partition.letters_for"
     with patch(refusals, return_value=[]):  # they would be read from Kafka
         stored = {setup: _stored(setup) for setup in SETUPS}
-    PATH.write_bytes(lzma.compress(msgpack.encode(stored)))
+    PATHS[codec.FORMAT].write_bytes(lzma.compress(msgpack.encode(stored)))

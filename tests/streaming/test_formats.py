@@ -12,17 +12,21 @@ from driftset.streaming.miner.shard import Shard
 from driftset.streaming.miner.store import Store
 from driftset.streaming.topics.control import Origin
 from tests.oracles import closed_by_intersection
-from tests.streaming.format_2 import CHANGED, ORDERS, PATH, SETUPS, STORED_PACKS, STRAYS, config_for
+from tests.streaming.formats import CHANGED, ORDERS, PATHS, SETUPS, STORED_PACKS, STRAYS, config_for
 from tests.streaming.samples import MemoryPublisher
 
-STORED = msgpack.decode(lzma.decompress(PATH.read_bytes()))
 TIMELY = [order for order in ORDERS if order["order"] not in STRAYS]
 
 pytestmark = pytest.mark.parametrize("setup", SETUPS)
 
 
-def test_the_checkpoint_holds_each_kind_of_state(setup):
-    store = Store(STORED[setup]["table"], 0)
+@pytest.fixture(params=PATHS)
+def stored(request, setup):
+    return msgpack.decode(lzma.decompress(PATHS[request.param].read_bytes()))[setup]
+
+
+def test_the_checkpoint_holds_each_kind_of_state(setup, stored):
+    store = Store(stored["table"], 0)
     store.open(1)
     shard = Shard.load(codec.decode(store.checkpoint()))
     pipelines = shard.router.pipelines
@@ -33,12 +37,12 @@ def test_the_checkpoint_holds_each_kind_of_state(setup):
     assert sum(map(len, shard._merger._held)) >= 300
 
 
-def test_stored_state_of_format_2_opens_and_carries_on(setup, monkeypatch):
+def test_stored_state_opens_and_carries_on(setup, stored, monkeypatch):
     letters, publisher = Mock(return_value=[]), MemoryPublisher()
     monkeypatch.setattr("driftset.streaming.miner.partition.letters_for", letters)
-    partition = Partition(0, config_for(setup), Origin(), dict(STORED[setup]["table"]), publisher)
+    partition = Partition(0, config_for(setup), Origin(), dict(stored["table"]), publisher)
     assert (partition.shard.epoch, partition.shard.offset) == (1, STORED_PACKS)
-    partition.take(STORED[setup]["packs"])  # its marks must drop the repeats
+    partition.take(stored["packs"])  # its marks must drop the repeats
 
     def skus(order):
         changed = setup == "lines" and order["order"] == CHANGED
@@ -66,9 +70,9 @@ def test_stored_state_of_format_2_opens_and_carries_on(setup, monkeypatch):
     }
 
 
-def test_stored_jobs_of_format_2_open(setup):
+def test_stored_jobs_open(stored):
     queue, streams = JobQueue(1, 0), set()
-    for offset, (key, chunk) in enumerate(STORED[setup]["jobs"]):
+    for offset, (key, chunk) in enumerate(stored["jobs"]):
         queue.add(offset, 0, key, chunk)
     while order := queue.start():
         job, _ = order.load()
