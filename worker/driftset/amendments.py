@@ -26,8 +26,6 @@ class Amender:
     def __init__(self, view: View) -> None:
         self.assembler = Assembler(view.input, view.span)
         self._targeted = bool(view.input.target)
-        self.timed = True
-        """False for the rows of a file without times."""
         self._deferred: set[int] = set()
         """The tickets of baskets that changed while they waited to enter."""
 
@@ -99,8 +97,7 @@ class Amender:
         assert batch.origins is not None
         tickets = [-version.basket.serial for version in versions]
         origins = np.column_stack([batch.origins, tickets])
-        times = batch.times if self.timed else None
-        return replace(batch, times=times, targets=self._targets(versions), origins=origins)
+        return replace(batch, targets=self._targets(versions), origins=origins)
 
     def _amend(self, pipeline: Pipeline, versions: list[Version]) -> None:
         """Apply the later versions, once the first ones among them have been added."""

@@ -10,7 +10,8 @@ import numpy as np
 from driftset.amendments import Amender
 from driftset.arrays import Int32s, Int64s
 from driftset.baskets.assembly.keys import Keys, adding
-from driftset.baskets.decoded import by_stream, by_view, of_view
+from driftset.baskets.assembly.views import distribute
+from driftset.baskets.decoded import by_stream, of_view
 from driftset.batch import Batch, State
 from driftset.clocks.ageing import NEVER, Silence
 from driftset.clocks.gate import Pause
@@ -93,7 +94,9 @@ class Router:
             for code in active:
                 if streams[code] not in self.failed:
                     self._pipeline(streams[code])
-            yield from self._assemble(baskets, streams, stream_codes, keys, clock)
+            assemblers = {view: amender.assembler for view, amender in self._amenders.items()}
+            distribute(assemblers, baskets, streams, stream_codes, keys, clock)
+            yield from self._amend(clock)
             return
         for stream, batch in by_stream(baskets, streams, stream_codes):
             if stream not in self.failed:
@@ -101,15 +104,6 @@ class Router:
                 yield from self._run(pipeline, pipeline.run(batch), batch)
             else:
                 yield LeftOut(stream, batch, "failed")
-
-    def _assemble(
-        self, rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Keys, clock: int
-    ) -> Iterator[Result]:
-        for view, own in by_view(self._amenders, streams, stream_codes):
-            amender = self._amenders[view]
-            amender.timed = rows.times is not None
-            amender.assembler.add(rows.take(own), streams, stream_codes[own], keys.take(own), clock)
-        yield from self._amend(clock)
 
     def _amend(self, clock: int) -> Iterator[Result]:
         for amender in self._amenders.values():

@@ -1,6 +1,6 @@
 """What records and files are turned into."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -160,16 +160,6 @@ def join_baskets(batches: Sequence[Batch]) -> Batch:
             for b in batches
         ]
     return Batch.join(batches)
-
-
-def by_view(
-    views: Collection[str], streams: Sequence[str], stream_codes: Int32s
-) -> Iterator[tuple[str, Int64s]]:
-    """Each of these views that has rows here, with the indices of those rows."""
-    for view in views:
-        own = np.array([stream.startswith(prefix_of(view)) for stream in streams], np.bool_)
-        if len(rows := np.flatnonzero(own[stream_codes])):
-            yield view, rows
 
 
 def of_view(view: View, baskets: Batch) -> Batch:

@@ -10,7 +10,7 @@ from driftset.baskets.columns import ABSENT, Column, Rows, encode, listed, numbe
 from driftset.baskets.conditions import equal, numbers
 from driftset.baskets.lists import split_items
 from driftset.baskets.records.paths import share_a_field
-from driftset.batch import Batch
+from driftset.batch import Batch, distinct_values
 from driftset.settings.conditions import Bins
 from driftset.settings.input import InputSettings
 
@@ -95,7 +95,8 @@ def _binned(column: Batch, bins: Bins, field: str, rows: Rows) -> Batch:
     values: Column = list(map(labels.__getitem__, places.tolist()))
     for code in np.flatnonzero(np.isnan(found)).tolist():
         values[code] = None if isinstance(column.names[code], float) else column.names[code]
-    binned = encode(replace(column, names=values), rows.rejected)
+    distinct, recode = distinct_values(values)
+    binned = encode(Batch(distinct, recode[column.codes], column.offsets), rows.rejected)
     return binned.renamed([name if name in labels else f"{field}={name}" for name in binned.names])
 
 

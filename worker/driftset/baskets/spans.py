@@ -91,6 +91,7 @@ def _load_word(builder: Any, text: Any, at: Any) -> Any:
 
 
 @compiles_to(types.int64, _load_word)
-def word_at(text: Bytes, at: int) -> Any:
+def word_at(text: Bytes, at: int) -> int:
     """Eight bytes as one number, with the first as its lowest."""
-    return text[at : at + 8].view("<i8")[0]
+    word: int = text[at : at + 8].view("<i8")[0]
+    return word

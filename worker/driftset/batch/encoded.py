@@ -137,6 +137,9 @@ class Batch:
 
     def take(self, rows: Int64s) -> Self:
         """The baskets at these indices, in that order."""
+        if len(self.codes) == len(self) < 8 * len(rows) and self.lengths.all():  # one item each
+            offsets = np.arange(len(rows) + 1)
+            return type(self)(self.names, self.codes.take(rows), offsets, *self._columns(rows))
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
         cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])

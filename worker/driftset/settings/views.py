@@ -16,6 +16,7 @@ INPUT_OPTIONS = ("stream", "where", "target")
 """The options of the input that a view may set."""
 
 Group = TypeVar("Group", bound=Settings)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ def prefix_of(view: str) -> str:
     return view and f"{view}/"
 
 
-def view_of(stream: str, views: Mapping[str, View]) -> View:
-    return views.get("") or views[stream.partition("/")[0]]
+def view_of(stream: str, views: Mapping[str, Value]) -> Value:
+    """What a mapping by the names of views holds for a stream's view."""
+    return views["" if "" in views else stream.partition("/")[0]]
 
 
 class ViewSettings(Settings):

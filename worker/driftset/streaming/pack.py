@@ -8,6 +8,7 @@ import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s
 from driftset.baskets.assembly.keys import Keys
+from driftset.baskets.columns import one_each
 from driftset.baskets.decoded import join_baskets
 from driftset.batch import Batch
 from driftset.clocks.ageing import NEVER
@@ -92,9 +93,8 @@ class Pack:
         if len(rows) == len(self):
             return self
         pack = self.reordered(rows)
-        used, stream_codes = np.unique(pack.stream_codes, return_inverse=True)
-        streams = [self.streams[code] for code in used.tolist()]
-        return replace(pack, streams=streams, stream_codes=stream_codes.astype(np.int32))
+        streams = one_each(self.streams, pack.stream_codes).compact()
+        return replace(pack, streams=streams.names, stream_codes=streams.codes)
 
     def reordered(self, rows: Int64s) -> Self:
         columns: dict[str, Any] = {

@@ -4,19 +4,18 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import chain, islice, takewhile
 from operator import attrgetter
-from typing import NamedTuple
 
-from driftset.arrays import Int32s
-from driftset.baskets.assembly.basket import Basket, Fate
-from driftset.baskets.assembly.keys import NO_KEY, Keys, names_of
+from msgspec import Struct
+
+from driftset.baskets.assembly.basket import LIVE, Basket, Fate
+from driftset.baskets.assembly.keys import NO_KEY
 from driftset.baskets.assembly.order import EntryOrder
-from driftset.baskets.assembly.rows import Row, merged_rows, rows_of
+from driftset.baskets.assembly.rows import Row
 from driftset.baskets.assembly.store import BasketStore
 from driftset.baskets.limits import MAX_BASKET_BYTES, why_too_large
-from driftset.batch import MAX_BASKET_ITEMS, MILLISECOND, Batch, State
+from driftset.batch import MAX_BASKET_ITEMS, MILLISECOND, State
 from driftset.results.itemsets import Items
 from driftset.settings.input import InputSettings
 
@@ -30,9 +29,10 @@ TOO_LARGE = (
     f"the basket is past a limit: {MAX_BASKET_ITEMS:,} items, {MAX_BASKET_BYTES:,} bytes of them, "
     f"or {MAX_ROWS:,} rows with ids"
 )
+_START, _END = attrgetter("start"), attrgetter("end")
 
 
-class Version(NamedTuple):
+class Version(Struct, gc=False):
     """A basket as it was at one moment. Without items, it was withdrawn."""
 
     basket: Basket
@@ -49,7 +49,8 @@ class Assembler:
         self._order, self._until_end = EntryOrder(span), until_end
         self._whole = not settings.basket
         self._wait = settings.basket_wait // MILLISECOND
-        self._gap = settings.session_gap // MILLISECOND if settings.session_gap else None
+        self._longest = max(MAX_OPEN_TIME, 10 * self._wait)
+        self.gap = settings.session_gap // MILLISECOND if settings.session_gap else None
         self.store = BasketStore(whole=self._whole, across_streams=settings.ids_span_streams)
         self.versions: defaultdict[str, list[Version]] = defaultdict(list)
         """By stream, what its window has yet to take."""
@@ -61,30 +62,21 @@ class Assembler:
         """The baskets whose newest state is not in `versions`."""
         self._clock = 0
 
-    def add(
-        self, rows: Batch, streams: Sequence[str], stream_codes: Int32s, keys: Keys, clock: int
-    ) -> None:
-        """Row `i` is of `streams[stream_codes[i]]`. All of them came at `clock`."""
+    def add(self, rows: Sequence[Row], clock: int) -> None:
+        """Take one or more rows, all of which came at `clock`."""
         self._clock = max(self._clock, clock)
-        self._order.note(rows.times)
-        labels = keys.baskets or keys.ids
-        assert labels is not None
-        rows = replace(rows, names=self.store.shared(rows.names))
-        streams = self.store.shared(streams)
-        if keys.ids is None:
-            for row in merged_rows(rows, streams, stream_codes, labels, self._gap):
-                self._add_items(row)
-        else:
-            each = rows_of(rows, streams, stream_codes, labels, rows.times)
-            for row, id_, removed in zip(
-                each, names_of(keys.ids), keys.removed.tolist(), strict=True
-            ):
-                if removed:
-                    self._remove(row.stream, id_)
-                elif self._whole:
-                    self._replace_basket(row)
-                else:
-                    self._replace_row(row, id_)
+        self._order.note(min(map(_START, rows)))
+        for row in rows:
+            if row.id is None:
+                if basket := self._basket_of(row):
+                    basket.items = _union(basket.items, row.items)
+                    basket.target |= row.target
+            elif row.removed:
+                self._remove(row.stream, row.id)
+            elif self._whole:
+                self._replace_basket(row)
+            else:
+                self._replace_row(row, row.id)
         self.note_changes()
 
     def close(self, clock: int) -> None:
@@ -95,11 +87,6 @@ class Assembler:
         due += takewhile(lambda basket: basket.seen <= latest, waiting)
         for basket in self._order.of(due, self.store.open, self._clock):
             self._enter(basket)
-
-    def _add_items(self, row: Row) -> None:
-        if basket := self._basket_of(row):
-            basket.items = tuple(dict.fromkeys(basket.items + row.items))
-            basket.target |= row.target
 
     def _replace_row(self, row: Row, id_: str) -> None:
         if id_ == NO_KEY:  # nothing can change it later, but it must stand apart from the others
@@ -114,7 +101,7 @@ class Assembler:
     def _replace_basket(self, row: Row) -> None:
         if row.key == NO_KEY:
             self.store.tickets += 1
-            row = row._replace(key=f"{NO_KEY}{self.store.tickets}")
+            row.key = f"{NO_KEY}{self.store.tickets}"
         ids = self.store.ids_of(row.stream)
         if (basket := ids.get(row.key)) and basket.stream != row.stream:
             self._withdraw(basket)
@@ -124,7 +111,7 @@ class Assembler:
             basket.items, basket.target = row.items, row.target
             if not self._until_end:
                 self._enter(basket)
-        elif basket.fate is Fate.LIVE:
+        elif basket.fate is LIVE:
             basket.items, basket.target = row.items, row.target
             self.changed[basket] = None
         else:
@@ -141,7 +128,7 @@ class Assembler:
                 self._touch(basket)
 
     def _withdraw(self, basket: Basket) -> None:
-        if basket.fate is Fate.LIVE:
+        if basket.fate is LIVE:
             self.changed[basket] = None
         else:
             self.passed_over += 1
@@ -151,9 +138,9 @@ class Assembler:
         """The basket that takes the row: a new one, or None if its own takes no more."""
         sessions = self.store.sessions(row.stream, row.key)
         first, last = 0, len(sessions)
-        if gap := self._gap:
-            first = bisect_left(sessions, row.start - gap + 1, key=attrgetter("end"))
-            last = bisect_left(sessions, row.end + gap, key=attrgetter("start"))
+        if sessions and (gap := self.gap):
+            first = bisect_left(sessions, row.start - gap + 1, key=_END)
+            last = bisect_left(sessions, row.end + gap, key=_START)
         if first == last:
             sessions.insert(first, basket := self._open(row))
             self.store.set_sessions(row.stream, row.key, sessions)
@@ -161,7 +148,7 @@ class Assembler:
             return basket
         basket = sessions[first] if last == first + 1 else self._join(sessions[first:last])
         basket.start, basket.end = min(basket.start, row.start), max(basket.end, row.end)
-        if basket.fate is Fate.LIVE:
+        if basket.fate is LIVE:
             self._touch(basket)
             return basket
         if basket.fate is Fate.LEFT:
@@ -176,7 +163,7 @@ class Assembler:
         basket.start, basket.end = sessions[0].start, sessions[-1].end
         for other in sessions:
             if other is not basket:
-                basket.items = tuple(dict.fromkeys(basket.items + other.items))
+                basket.items = _union(basket.items, other.items)
                 basket.target |= other.target
                 if rows := other.rows:
                     basket.rows, other.rows = (basket.rows or {}) | rows, None
@@ -215,9 +202,9 @@ class Assembler:
                 rows = basket.rows.values()
                 basket.items = tuple(dict.fromkeys(chain.from_iterable(row[0] for row in rows)))
                 basket.target = any(row[1] for row in rows)
-            if basket.fate is Fate.LIVE and not self._whole:
+            if basket.fate is LIVE and not self._whole:
                 self._check_limits(basket)
-            withdrawn = basket.fate is not Fate.LIVE or basket.rows == {}
+            withdrawn = basket.fate is not LIVE or basket.rows == {}
             if basket.serial:
                 items = None if withdrawn else basket.items
                 self.versions[basket.stream].append(Version(basket, items, basket.target))
@@ -227,7 +214,7 @@ class Assembler:
     def _check_limits(self, basket: Basket) -> None:
         if why_too_large(basket.items) or len(basket.rows or ()) > MAX_ROWS:
             fate = Fate.TOO_LARGE
-        elif basket.seen - basket.opened > max(MAX_OPEN_TIME, 10 * self._wait):
+        elif basket.seen - basket.opened > self._longest:
             fate = Fate.ENDLESS
         else:
             return
@@ -242,3 +229,7 @@ class Assembler:
     def load(self, state: State) -> None:
         self.store.load(state)
         self._clock = state["clock"]
+
+
+def _union(items: Items, more: Items) -> Items:
+    return tuple(dict.fromkeys(items + more)) if items else more

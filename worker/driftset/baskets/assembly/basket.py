@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
-from itertools import compress, starmap
+from itertools import compress
 
 from msgspec import Struct
 
@@ -21,6 +21,10 @@ class Fate(IntEnum):
     """No later record can find it. If it is in a window, it is withdrawn there."""
     TOO_LARGE = 3
     ENDLESS = 4
+
+
+LIVE = Fate.LIVE
+"""Hot loops ask for it, and an enum is slow to give its members."""
 
 
 class Basket(Struct, gc=False, eq=False, array_like=True):
@@ -42,11 +46,7 @@ class Basket(Struct, gc=False, eq=False, array_like=True):
     """Where rows have ids: the items of each, and whether it is a target."""
     serial: int = 0
     """0 while it is open, minus its ticket while it waits to enter, and then its position."""
-    fate: Fate = Fate.LIVE
-
-    @property
-    def is_open(self) -> bool:
-        return not self.serial and self.fate is Fate.LIVE
+    fate: Fate = LIVE
 
 
 class OpenBaskets:
@@ -72,7 +72,7 @@ class OpenBaskets:
         while baskets and not _is_current(baskets[0], clocks[0]):
             baskets.popleft()
             clocks.popleft()
-        return compress(baskets, starmap(_is_current, zip(baskets, clocks, strict=True)))
+        return compress(baskets, map(_is_current, baskets, clocks))
 
     def add(self, basket: Basket) -> None:
         if len(self._baskets) > 2 * self._count + _SLACK:
@@ -89,8 +89,8 @@ class OpenBaskets:
 
     def discard(self, basket: Basket) -> None:
         """Call it just before the basket gets a serial or another fate."""
-        self._count -= basket.is_open
+        self._count -= not basket.serial and basket.fate is LIVE
 
 
 def _is_current(basket: Basket, clock: int) -> bool:
-    return basket.seen == clock and basket.is_open
+    return basket.seen == clock and not basket.serial and basket.fate is LIVE

@@ -7,7 +7,8 @@ import numpy as np
 
 from driftset.baskets.assembly.assembler import TOO_LARGE, Assembler
 from driftset.baskets.assembly.rows import as_batch
-from driftset.baskets.decoded import Decoded, by_view
+from driftset.baskets.assembly.views import distribute
+from driftset.baskets.decoded import Decoded
 from driftset.batch import distinct_values
 from driftset.errors import InputError
 from driftset.settings.input import InputSettings
@@ -25,9 +26,8 @@ def final_baskets(
         places = np.column_stack([np.zeros_like(piece.rows), seen + piece.rows])
         seen += int(piece.rows[-1]) + 1
         baskets = replace(piece.baskets, origins=places)
-        for view, rows in by_view(sources, piece.streams, piece.stream_codes):
-            assembler, codes = assemblers[view], piece.stream_codes[rows]
-            assembler.add(baskets.take(rows), piece.streams, codes, piece.keys.take(rows), 0)
+        distribute(assemblers, baskets, piece.streams, piece.stream_codes, piece.keys)
+        for assembler in assemblers.values():
             for row, _ in assembler.refused:
                 raise InputError(f"{row.key!r:.60}: {TOO_LARGE}")
     parts = [_final(assemblers[name], source) for name, source in sources.items()]

@@ -7,6 +7,8 @@ import numpy as np
 from driftset.arrays import Int32s, Int64s, offsets_of
 from driftset.batch import Batch
 
+_MAX_SPARSENESS = 8
+
 
 def run_starts(keys: list[Int32s]) -> Int32s:
     """The rows whose keys differ from those of the row before."""
@@ -19,8 +21,9 @@ def number_baskets(keys: list[Int32s]) -> tuple[Int32s, Int32s]:
     starts = run_starts(keys)
     codes = keys[0][starts]
     for key in keys[1:]:
-        pairs = codes.astype(np.int64) << 32 | key[starts]
-        codes = np.unique(pairs, return_inverse=True)[1].astype(np.int32)
+        pairs = codes.astype(np.int64) * (int(key.max()) + 1) + key[starts]
+        is_dense = pairs.max() < _MAX_SPARSENESS * len(pairs)  # then it needs no sorting
+        codes = (pairs if is_dense else np.unique(pairs, return_inverse=True)[1]).astype(np.int32)
     firsts = np.full(codes.max() + 1, end := np.int32(len(keys[0])))
     np.minimum.at(firsts, codes, starts)
     is_first = firsts[codes] == starts
@@ -42,7 +45,7 @@ def merge_rows(rows: Batch, owners: Int32s, firsts: Int32s) -> Batch:
     """A basket has all its rows' items and their earliest time, and is a target if any row is."""
     holders = owners.repeat(rows.lengths)
     offsets = offsets_of(np.bincount(holders, minlength=len(firsts)))
-    codes = rows.codes[holders.argsort(kind="stable")]
+    codes = rows.codes[holders.astype(np.min_scalar_type(len(firsts))).argsort(kind="stable")]
     baskets = replace(rows.take(firsts.astype(np.int64)), codes=codes, offsets=offsets)
     if rows.times is not None and baskets.times is not None:
         np.minimum.at(baskets.times, owners, rows.times)

@@ -41,8 +41,3 @@ class Keys:
 def adding(keys: Keys | None, size: int) -> Flags:
     """The rows that are no removals. Only these open a stream, or keep it alive."""
     return ~keys.removed if keys else np.ones(size, np.bool_)
-
-
-def names_of(labels: Batch) -> list[str]:
-    """Each row's one name."""
-    return list(map(labels.names.__getitem__, labels.codes.tolist()))

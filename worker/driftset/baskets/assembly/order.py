@@ -7,7 +7,6 @@ from operator import attrgetter
 
 import numpy as np
 
-from driftset.arrays import Int64s
 from driftset.baskets.assembly.basket import Basket
 from driftset.clocks.votes import sort_keys
 
@@ -19,10 +18,9 @@ class EntryOrder:
         self._span = span
         self._earliest = -inf  # no open basket starts before it; this only spares looking
 
-    def note(self, times: Int64s | None) -> None:
-        """Rows of these times may have opened baskets."""
-        if times is not None and len(times):
-            self._earliest = min(self._earliest, int(times.min()))
+    def note(self, time: int) -> None:
+        """Rows from this time on may have opened baskets."""
+        self._earliest = min(self._earliest, time)
 
     def of(self, quiet: list[Basket], all_open: Iterable[Basket], clock: int) -> list[Basket]:
         """The quiet baskets, and any others that those would leave half a window behind."""

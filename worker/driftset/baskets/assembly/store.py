@@ -1,20 +1,20 @@
 """The baskets that later records may still change, and how each is found."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 import cramjam
 from msgspec import msgpack
 
 from driftset.baskets.assembly.basket import Basket, Fate, OpenBaskets
+from driftset.baskets.assembly.rows import shared
 from driftset.baskets.decoded import is_any_stream
 from driftset.batch import State
 
 REMEMBERED = 100_000
 """So many baskets that have left are still known, so that a change to one starts no new basket."""
 
-_SHARED_NAMES = 200_000
 _DUMPED_AT_ONCE = 20_000
 
 
@@ -36,7 +36,6 @@ class BasketStore:
         self.by_id: defaultdict[str, dict[str, Basket]] = defaultdict(dict)
         # Most keys have one session, and a list for each would cost a fifth more memory.
         self._by_key: defaultdict[str, dict[str, Basket | list[Basket]]] = defaultdict(dict)
-        self._names: dict[str, str] = {}
 
     def sessions(self, stream: str, key: str) -> list[Basket]:
         """The baskets of a key, by time."""
@@ -48,12 +47,6 @@ class BasketStore:
             self._by_key[stream][key] = sessions if len(sessions) > 1 else sessions[0]
         else:
             self._by_key[stream].pop(key, None)
-
-    def shared(self, names: Sequence[str]) -> list[str]:
-        """The same names, as objects that other baskets hold too."""
-        if len(self._names) > _SHARED_NAMES:
-            self._names.clear()
-        return list(map(self._names.setdefault, names, names))
 
     def ids_of(self, stream: str) -> dict[str, Basket]:
         return self.by_id["" if self._across_streams else stream]
@@ -123,13 +116,13 @@ class BasketStore:
 
     def _unpacked(self, parts: list[bytes]) -> Iterator[Basket]:
         for part in parts:
-            shared = dict[int, int]().setdefault
+            known = dict[int, int]().setdefault
             for basket in msgpack.decode(cramjam.zstd.decompress(part), type=list[Basket]):
                 # Equal values become one object again, or a restart would need far more memory.
-                basket.stream, *items = self.shared([basket.stream, *basket.items])
+                basket.stream, *items = shared([basket.stream, *basket.items])
                 basket.items = tuple(items)
                 times = basket.start, basket.end, basket.opened, basket.seen
-                basket.start, basket.end, basket.opened, basket.seen = map(shared, times, times)
+                basket.start, basket.end, basket.opened, basket.seen = map(known, times, times)
                 if basket.fate is not Fate.FORGOTTEN:
                     self._index(basket)
                 yield basket

@@ -75,7 +75,7 @@ class RegularRecords:
         }
 
     def _joined(self, values: Sequence[bytes], bounds: Int64s) -> NDArray[np.uint8]:
-        """One array of the records. It reuses its memory, as fresh pages cost more than the scan."""
+        """One array of the records, in reused memory: fresh pages cost more than the scan."""
         if (size := bounds[-1] + len(_CLOSING)) > len(self._text):
             self._text = np.empty(2 * size, np.uint8)
         text = self._text.data
