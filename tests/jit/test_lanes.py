@@ -9,7 +9,17 @@ import numba
 import numpy as np
 
 from driftset.jit import highest_bit, hot, lowest_bit, new_buffer, popcount, reuse
-from driftset.jit.lanes import at_least, equal, load, popcounts, spread, store, store_some, total
+from driftset.jit.lanes import (
+    as_bits,
+    at_least,
+    equal,
+    load,
+    popcounts,
+    spread,
+    store,
+    store_some,
+    total,
+)
 
 
 @hot
@@ -20,12 +30,13 @@ def work(words, small, start, mask, grid):
     store_some(grid[2], 1, wide, mask)
     store_some(small, 1, narrow, mask)
     bits = popcount(words[0]), lowest_bit(mask | 1 << 16), highest_bit(mask | 1)
+    grid[3, 0] = as_bits(wide, mask)
     return equal(narrow, 1), at_least(wide, narrow), total(narrow), bits
 
 
 @numba.njit
 def work_in_scratch(words, small, start, mask):
-    grid = reuse(new_buffer(), 3, 17)  # the grid outlives its buffer
+    grid = reuse(new_buffer(), 4, 17)  # the grid outlives its buffer
     grid.fill(0)
     return work(words, small, start, mask, grid), grid
 
@@ -48,6 +59,7 @@ def test_lanes_do_what_python_does():
         assert (cells[0], *cells[17:]) == (small[0], *small[17:])
         assert equals == sum(1 << n for n in range(16) if narrow[n] == 1)
         assert reaches == sum(1 << n for n in range(16) if wide[n] >= narrow[n])
+        assert int(grid[3, 0]) % 2**64 == sum({1 << wide[n] % 64 for n in chosen})
         assert added == sum(narrow)
         ends = min(chosen, default=16), max(chosen, default=0)
         assert bits == ((words[0] % 2**64).bit_count(), *ends)

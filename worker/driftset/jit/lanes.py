@@ -20,7 +20,7 @@ from driftset.jit.instructions import WORD, call_llvm, compiles_to, has_feature,
 LANES = 16
 Lanes = NDArray[np.int64]
 
-_VECTOR = ir.VectorType(WORD, LANES)
+_VECTOR, _FLAGS = ir.VectorType(WORD, LANES), ir.VectorType(cgutils.bool_t, LANES)
 _BITS = 1 << np.arange(LANES)
 
 
@@ -71,6 +71,12 @@ def _total(builder: Any, values: Any) -> Any:
     return call_llvm(builder, "llvm.vector.reduce.add", WORD, values)
 
 
+def _as_bits(builder: Any, values: Any, mask: Any) -> Any:
+    flags = builder.bitcast(builder.trunc(mask, ir.IntType(LANES)), _FLAGS)
+    bits = builder.shl(builder.zext(flags, _VECTOR), builder.and_(values, _VECTOR([63] * LANES)))
+    return call_llvm(builder, "llvm.vector.reduce.or", WORD, bits)
+
+
 def _store_some(builder: Any, array: Any, start: Any, values: Any, mask: Any) -> None:
     # AVX-512 packs eight lanes at once. LLVM's portable `vector.compress` crashes on sixteen.
     step = 8 if has_feature("avx512f") else 1
@@ -117,6 +123,12 @@ def popcounts(words: Lanes) -> Lanes:
 @compiles_to(types.int64, _total)
 def total(values: Lanes) -> int:
     return int(values.sum())
+
+
+@compiles_to(types.int64, _as_bits)
+def as_bits(values: Lanes, mask: Any) -> int:
+    """A word with the bit `value % 64` set for each lane in the mask."""
+    return int(np.bitwise_or.reduce(1 << (values[_BITS & mask != 0] & 63)))
 
 
 @compiles_to(types.int64, _mask("=="))

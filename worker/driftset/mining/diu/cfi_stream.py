@@ -118,7 +118,7 @@ def _recount_subsets(slider: Slider, slot: int, own_count: int, policy: int) -> 
     present = window.present[: window.entered // 64 + 1]
     matrix = matrix_in(slider.matrix, size, len(present))
     fill_from_index(matrix, window.index, items[:size])
-    search(slider.searcher, items[:size], matrix, present, basket[:0], policy)
+    search(slider.searcher, items[:size], matrix, present, basket[:0], items[:0], policy)
     # Even a search that finds little crosses the bitmaps of all pairs of the basket's items.
     slider.work += found.offsets[found.size] + size * size * len(present) // 1_000
     if found.abandoned_at or slider.work > found.most_items:

@@ -192,7 +192,8 @@ class Maintainer:
         self._floor_under_limit = 0
         least = self._floor_for(threshold)
         guess = round(self._share_under_limit * extent(self._window).size)
-        for start in sorted({max(guess, least), max(guess * 15 // 16, least), least}, reverse=True):
+        starts = {max(round(guess * share), least) for share in (1, 31 / 32, 7 / 8, 0)}
+        for start in sorted(starts, reverse=True):
             listing, floor = rebuild.mine(self._window, start, *limits)
             if floor > start or self._serves(floor, len(listing.counts), threshold):
                 break

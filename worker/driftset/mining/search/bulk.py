@@ -37,7 +37,7 @@ def mine(window: Window, frequent: Int32s, ranks: Int32s, found: Findings) -> No
         present = window.present[: window.end // 64 + 1]
         matrix = matrix_in(new_buffer(), len(items), len(present))
         fill_from_baskets(matrix, window.items, window.offsets, members(present), ranks, len(items))
-        search(searcher, items, matrix, present, frequent[:0], ALL_CLOSED)
+        search(searcher, items, matrix, present, frequent[:0], items[:0], ALL_CLOSED)
     else:
         _mine_by_rarest_item(searcher, frequent, ranks, items)
 
@@ -68,4 +68,5 @@ def _mine_by_rarest_item(
         items[own_row] = item
         for place, word in enumerate(bitmap_of(matrix, own_row)):
             among[place] = word
-        search(searcher, items, matrix, among[:width], projection.slots, SKIP_UNCLOSED)
+        slots, signatures = projection.slots, projection.signatures
+        search(searcher, items, matrix, among[:width], slots, signatures, SKIP_UNCLOSED)

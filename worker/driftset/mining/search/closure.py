@@ -22,21 +22,26 @@ class ClosureCheck(NamedTuple):
     """What `window.marks` has for the search's own items."""
     slots: Int32s
     signatures: Int64s
-    """By basket, its outside items hashed into one word. Each is made when first needed."""
+    """By basket, its outside items hashed into one word."""
     made: Int64s
+    """Which of them are there. The others are made when first needed."""
 
 
 @hot
 def new_check(
-    window: Window, inside: Int64s, slots: Int32s, buffer: Buffer, width: int
+    window: Window, inside: Int64s, slots: Int32s, signatures: Int64s, buffer: Buffer, width: int
 ) -> ClosureCheck:
-    """For bitmaps this wide. It holds until anything else uses the window's marks."""
+    """For bitmaps this wide. It holds until anything else uses the window's marks.
+
+    `signatures` is empty unless the caller has them all.
+    """
     window.last_mark += 1
     for item in inside:
         window.marks[item] = window.last_mark
     cells = reuse(buffer, 1, 65 * width)[0]
-    cells[:width].fill(0)
-    return ClosureCheck(window, window.last_mark, slots, cells[width:], cells[:width])
+    cells[:width].fill(_ALL if len(signatures) else 0)
+    signatures = signatures if len(signatures) else cells[width:]
+    return ClosureCheck(window, window.last_mark, slots, signatures, cells[:width])
 
 
 @hot

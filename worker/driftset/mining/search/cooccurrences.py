@@ -6,7 +6,7 @@ from driftset.arrays import Flags, Int32s, Int64s
 from driftset.bitsets.bits import LOW_HALF, mixed
 from driftset.bitsets.matrix import Matrix, bitmap_of, clear, rows_before, set_bit
 from driftset.jit import hot, macro, popcount, prefetch, struct, subkernel, unsigned
-from driftset.jit.lanes import LANES, at_least, load, store_some
+from driftset.jit.lanes import LANES, as_bits, at_least, load, store_some
 from driftset.mining.search.sorting import sort_few
 from driftset.mining.window.slots import Window, basket_in
 
@@ -28,6 +28,8 @@ class Projection:
     """The item that the window is projected on."""
     baskets: int
     slots: Int32s
+    signatures: Int64s
+    """For the closure check: each of its baskets' rarer items, hashed into one word."""
     size: int
     pairs: Int64s
     """Its co-occurrences as `basket << 32 | rank`, with its baskets numbered as in `slots`."""
@@ -52,6 +54,7 @@ def new_projection(window: Window, frequent: Int32s, ranks: Int32s) -> Projectio
         rank=0,
         baskets=0,
         slots=np.empty(window.end, np.int32),
+        signatures=np.empty(window.end, np.int64),
         size=0,
         pairs=np.empty(starts[-1] + LANES, np.int64),
         tally=np.zeros(len(frequent), np.int32),
@@ -112,12 +115,15 @@ def project(projection: Projection, rank: int) -> None:
         prefetch(ranked, soon + LANES + 1)
         slots[basket] = ranked[unsigned(start)]
         cell, end = start + _HEAD, start + _HEAD + ranked[unsigned(start) + 1]
+        signature = 0
         while cell < end:
-            others = load(ranked, cell)
-            earlier = rows_before(end - cell, 0) & ~at_least(others, rank)
+            others, held = load(ranked, cell), rows_before(end - cell, 0)
+            earlier = held & ~at_least(others, rank)
+            signature |= as_bits(others, held & at_least(others, rank + 1))
             store_some(pairs, size, others | basket << 32, earlier)
             size += popcount(earlier)
             cell += LANES
+        projection.signatures[basket] = signature
     projection.rank, projection.baskets, projection.size = rank, len(tids), size
 
 
@@ -149,11 +155,14 @@ def keep_frequent(projection: Projection, floor: int, ranks: Int64s) -> int:
 
 @hot
 def _frequent_ranks(projection: Projection, floor: int, ranks: Int64s) -> int:
-    tally, reached, size = projection.tally, projection.reached, 0
+    """At floor 1, a lone co-occurrence matters only in a basket that has no rarer item."""
+    tally, reached, size, least = projection.tally, projection.reached, 0, max(floor, 2)
     for pair in projection.pairs[: projection.size]:
         other = pair & LOW_HALF
+        if floor == 1 and tally[other] == 0 and projection.signatures[pair >> 32] == 0:
+            tally[other] = 1
         tally[other] += 1
-        if tally[other] == floor:
+        if tally[other] == least:
             reached[size] = other
             size += 1
     if size * size <= LANES * projection.rank:  # sorting these is cheaper than reading all
@@ -162,7 +171,7 @@ def _frequent_ranks(projection: Projection, floor: int, ranks: Int64s) -> int:
     size = 0
     for other in range(projection.rank):
         ranks[size] = other
-        size += tally[other] >= floor
+        size += tally[other] >= least
     return size
 
 

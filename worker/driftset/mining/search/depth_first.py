@@ -66,16 +66,22 @@ def new_searcher(window: Window, found: Findings) -> Searcher:
 
 @hot
 def search(
-    searcher: Searcher, items: Int64s, matrix: Matrix, among: Int64s, slots: Int32s, policy: int
+    searcher: Searcher,
+    items: Int64s,
+    matrix: Matrix,
+    among: Int64s,
+    slots: Int32s,
+    signatures: Int64s,
+    policy: int,
 ) -> None:
     """Note the closed itemsets of the baskets in `among`, within `items`.
 
     These stand most frequent first, as the matrix has them. Bit `n` stands for the basket in
-    `slots[n]`, or in slot `n` if `slots` is empty.
+    `slots[n]`, or in slot `n` if `slots` is empty. For `signatures`, see `new_check`.
     """
     window, found = searcher.window, searcher.found
     rows = _rows(searcher, items, matrix, len(among))
-    check = new_check(window, items, slots, searcher.signatures, len(among))
+    check = new_check(window, items, slots, signatures, searcher.signatures, len(among))
     stack = new_stack(searcher.stack, len(items), among, window.longest)
     depth, row, cover, count = 0, len(items), cover_at(stack, TOP), support(among)
     while row != NO_ROW:

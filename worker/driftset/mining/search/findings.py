@@ -46,7 +46,7 @@ def note(found: Findings, items: Int64s, rows: Int64s, count: int) -> None:
     found.counts[found.size], found.offsets[found.size + 1] = count, end
     found.size += end > start
     # Trimming waits for a surplus, but from a low floor even one step drops many.
-    most = found.most_itemsets + (found.most_itemsets // 2 if found.floor > _LOW_FLOOR else 0)
+    most = found.most_itemsets + (found.most_itemsets // 4 if found.floor > _LOW_FLOOR else 0)
     if found.size > most or 2 * end > 3 * found.most_items:
         _trim(found)
         if found.rises_left == 0:
