@@ -1,6 +1,7 @@
 """From an archive to the itemsets and rules of a result."""
 
-from itertools import repeat
+from itertools import compress, repeat
+from operator import add
 
 import numpy as np
 
@@ -10,10 +11,10 @@ from driftset.collector import collector_paused
 from driftset.genetic.evolution import Evolution
 from driftset.genetic.fitness import count_each
 from driftset.mining.diu.listing import Listing, named
-from driftset.mining.rules.ranking import derive_rules, standing
+from driftset.mining.rules.ranking import derive_rules
 from driftset.results.itemsets import Items, Itemsets
 from driftset.results.messages import MinedItemset
-from driftset.results.rules import Rule, Rules
+from driftset.results.rules import Rules
 from driftset.settings.mining import MiningSettings
 
 _BYTES_PER_ITEMSET = 400
@@ -75,19 +76,12 @@ class Report:
         derived = derive_rules(itemsets, settings.min_confidence, settings.max_rules)
 
         numerator, denominator = settings.min_confidence.as_integer_ratio()
-        counted = zip(
-            derived,
-            self._counts([rule.antecedents + rule.consequents for rule in derived]),
-            self._counts([rule.antecedents for rule in derived]),
-            self._counts([rule.consequents for rule in derived]),
-            strict=True,
-        )
-        rules = Rules(
-            Rule.from_counts(rule.antecedents, rule.consequents[0], (both, left, right), baskets)
-            for rule, both, left, right in counted
-            if both * denominator >= left * numerator
-        )
-        rules.sort(key=standing)
+        left, right = [r.antecedents for r in derived], [r.consequents for r in derived]
+        sides = list(map(add, left, right)), left, right
+        counts = np.array(list(map(self._counts, sides)), np.int64)
+        kept = [both * denominator >= alone * numerator for both, alone in counts[:2].T.tolist()]
+        left, right = list(compress(left, kept)), list(compress(right, kept))
+        rules = Rules.from_counts(left, right, counts[:, kept], baskets)
         rules.limited = derived.limited
         return rules
 

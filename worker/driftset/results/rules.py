@@ -1,11 +1,15 @@
 """Association rules, with mlxtend's metrics."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from operator import attrgetter
 from typing import TYPE_CHECKING, Self, get_args
 
+import numpy as np
+
+from driftset.arrays import Int64s
 from driftset.batch import item_name
 from driftset.collector import collector_paused
 from driftset.errors import SettingsError
@@ -28,35 +32,36 @@ class Rule:
     conviction: float | None
     """None where it is infinite, at a confidence of 1."""
 
-    @classmethod
-    def from_counts(
-        cls, antecedents: Items, consequent: str, counts: Sequence[int], baskets: int
-    ) -> Self:
-        """From the counts of both sides together, of the antecedents and of the consequent.
-
-        Each metric is one division of integers, so equal ratios give equal numbers.
-        """
-        count, antecedent_count, consequent_count = counts
-        by_chance = antecedent_count * consequent_count
-        misses = antecedent_count - count
-        misses_by_chance = antecedent_count * baskets - by_chance
-        return cls(
-            antecedents,
-            (consequent,),
-            count,
-            support=count / baskets,
-            confidence=count / antecedent_count,
-            lift=count * baskets / by_chance,
-            leverage=(count * baskets - by_chance) / baskets**2,
-            conviction=misses_by_chance / (misses * baskets) if misses else None,
-        )
-
 
 class Rules(list[Rule]):
     """Rules by falling lift, then confidence, then count; among equals, shorter ones first."""
 
     limited: bool = False
     """Whether some were cut."""
+
+    @classmethod
+    def from_counts(
+        cls,
+        antecedents: Sequence[Items],
+        consequents: Sequence[Items],
+        counts: Int64s,
+        baskets: int,
+    ) -> Self:
+        """`counts` has a row each for both sides together, the antecedents and the consequents.
+
+        Each metric is one division of integers, so equal ratios give equal numbers.
+        """
+        both, left, right = counts
+        by_chance, misses = left * right, left - both
+        lift, confidence = both * baskets / by_chance, both / left
+        leverage = (both * baskets - by_chance) / baskets**2
+        conviction = (left * (baskets - right) / np.maximum(misses * baskets, 1)).astype(object)
+        conviction[misses == 0] = None
+        sizes = np.fromiter(map(len, antecedents), np.int64, len(antecedents))
+        order = np.lexsort((sizes, -both, -confidence, -lift))
+        sides = (map(side.__getitem__, order.tolist()) for side in (antecedents, consequents))
+        metrics = both, both / baskets, confidence, lift, leverage, conviction
+        return cls(map(Rule, *sides, *(metric[order].tolist() for metric in metrics)))
 
     def select(
         self,
@@ -87,7 +92,6 @@ class Rules(list[Rule]):
     @collector_paused()
     def to_frame(self) -> "pd.DataFrame":
         """A row a rule, in the columns of mlxtend's `association_rules`. Needs pandas."""
-        import numpy as np
         import pandas as pd
 
         support, confidence, lift, leverage, conviction = (
@@ -98,10 +102,11 @@ class Rules(list[Rule]):
         # Zhang's metric and certainty, rewritten in leverage, which is exactly 0 where they are.
         spread = np.maximum(support * (1 - antecedent), antecedent * (consequent - support))
         related = leverage != 0
+        sets: Callable[[Items], frozenset[str]] = cache(frozenset)  # many rules share a side
         return pd.DataFrame(
             {
-                "antecedents": pd.Series([frozenset(r.antecedents) for r in self], dtype=object),
-                "consequents": pd.Series([frozenset(r.consequents) for r in self], dtype=object),
+                "antecedents": pd.Series([sets(r.antecedents) for r in self], dtype=object),
+                "consequents": pd.Series([sets(r.consequents) for r in self], dtype=object),
                 "antecedent support": antecedent,
                 "consequent support": consequent,
                 "support": support,

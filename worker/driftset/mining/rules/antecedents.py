@@ -75,7 +75,7 @@ def levels(closed: Batch, codes: Int64s) -> Iterator[Level]:
         index.reads[0] = 0
         size = _extend_items(index, closures, table, share, max_reads)
     table = table.take(slice(size))
-    table = table.take(np.argsort(_keys(table.generator, table.item), kind="stable"))
+    table = table.take(np.argsort(keys_of(table.generator, table.item), kind="stable"))
     generators = items[:, None]
 
     # `promoted` says which generator each extension of the level before has become, or -1.
@@ -93,7 +93,8 @@ def levels(closed: Batch, codes: Int64s) -> Iterator[Level]:
         rows = np.flatnonzero(later & (table.closure != closures[table.generator]))
         grown = table.take(rows)
         shrunk = np.searchsorted(
-            _keys(below.generator, below.item), _keys(subsets[grown.generator], grown.item[:, None])
+            keys_of(below.generator, below.item),
+            keys_of(subsets[grown.generator], grown.item[:, None]),
         )
         wider = (below.closure[shrunk] != grown.closure[:, None]) & (promoted[shrunk] >= 0)
         minimal = np.flatnonzero(wider.all(axis=1))
@@ -108,8 +109,9 @@ def levels(closed: Batch, codes: Int64s) -> Iterator[Level]:
         table = table.take(slice(_extend(index, generators, below.item, spans, table, max_reads)))
 
 
-def _keys(generator: Int32s, item: Int32s) -> Int64s:
-    return generator.astype(np.int64) << 32 | item
+def keys_of(itemset: Int32s, item: Int32s) -> Int64s:
+    """One number for each pair, which sorts as the pairs do."""
+    return itemset.astype(np.int64) << 32 | item
 
 
 @kernel

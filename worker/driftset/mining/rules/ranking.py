@@ -6,7 +6,6 @@ between a generator and its closure, and has the same metrics as both.
 """
 
 from decimal import Decimal
-from itertools import islice
 
 import numpy as np
 
@@ -14,16 +13,16 @@ from driftset.arrays import Int64s
 from driftset.batch import Batch
 from driftset.bitsets.batch_index import rarest_first
 from driftset.collector import collector_paused
-from driftset.mining.rules.antecedents import Level, levels
+from driftset.mining.rules.antecedents import Level, keys_of, levels
 from driftset.mining.rules.choice import Candidates, choose, clusters_of
 from driftset.mining.rules.significance import evidence
-from driftset.results.itemsets import Itemsets
-from driftset.results.rules import Rule, Rules
+from driftset.results.itemsets import Items, Itemsets
+from driftset.results.rules import Rules
 
 
 @collector_paused()
 def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) -> Rules:
-    """The most useful `max_rules` rules, sorted by their `standing`.
+    """The most useful `max_rules` rules, by falling lift.
 
     >>> itemsets = Itemsets({("b",): 3, ("a", "b"): 2}, baskets=3, min_count=1)
     >>> [(r.antecedents, r.consequents) for r in derive_rules(itemsets, Decimal(1), 10)]
@@ -37,11 +36,6 @@ def derive_rules(itemsets: Itemsets, min_confidence: Decimal, max_rules: int) ->
     return ranking.rules()
 
 
-def standing(rule: Rule) -> tuple[float, float, int, int]:
-    """What rules are sorted by."""
-    return -rule.lift, -rule.confidence, -rule.count, len(rule.antecedents)
-
-
 class _Ranking:
     """Each level's best rules, as columns. Only the best of them all become objects."""
 
@@ -53,7 +47,12 @@ class _Ranking:
         self._counts = np.fromiter(itemsets.counts.values(), np.int64, len(itemsets))
         self._needed = _needed_counts(self._counts, min_confidence)
         self._counts_below = np.array([itemsets.baskets])
-        self._generators: list[list[int]] = []
+        self._names = [self.closed.names[code] for code in self.codes.tolist()]
+        by_name = sorted(range(len(self._names)), key=self._names.__getitem__)
+        self._alphabet = np.array(self._names, np.object_)[by_name]
+        self._alphabetical = np.argsort(by_name)
+        """By item, its place in `_alphabet`."""
+        self._generators: list[Items] = []
         self._candidates: list[Candidates] = []
         self._limited = False
 
@@ -71,7 +70,8 @@ class _Ranking:
         found = Candidates(both, closures, table.item[rows], merit)
         best = choose(found, self._clusters, self._wanted)
         self._candidates.append(found.take(best))
-        self._generators += level.generators[table.generator[rows[best]]].tolist()
+        generators = np.sort(self._alphabetical[level.generators[table.generator[rows[best]]]])
+        self._generators += zip(*self._alphabet[generators.T].tolist(), strict=True)
         self._counts_below = counts[level.closures]
         self._limited |= level.cut or len(best) < len(rows)
 
@@ -79,25 +79,22 @@ class _Ranking:
         found = Candidates._make(map(np.concatenate, zip(*self._candidates, strict=True)))
         best = choose(found, self._clusters, self._wanted)
         both, closures, consequents, _ = found.take(best)
-        sides = both, self._counts[closures], self._item_counts[consequents]
-        name = [self.closed.names[code] for code in self.codes.tolist()].__getitem__
-        rules, closed_forms = [], {}
-        columns = (column.tolist() for column in (best, closures, consequents, *sides))
-        for row, closure, item, count, left, right in zip(*columns, strict=True):
-            antecedents = tuple(sorted(map(name, self._generators[row])))
-            counts = count, left, right
-            rules.append(Rule.from_counts(antecedents, name(item), counts, self._baskets))
-            if count < left and len(antecedents) < len(self._itemsets[closure]):
-                closed_forms[closure, item] = counts
+        antecedents = list(map(self._generators.__getitem__, best.tolist()))
+        counts = np.stack([both, self._counts[closures], self._item_counts[consequents]])
 
         # Closures can be very long, so they only get the places that the generators leave.
-        room = self._wanted - len(rules)
-        for (closure, item), counts in islice(closed_forms.items(), room):
-            antecedents = self._itemsets[closure]
-            rules.append(Rule.from_counts(antecedents, name(item), counts, self._baskets))
-        kept = Rules(sorted(rules, key=standing))
-        kept.limited = self._limited or len(best) < len(found.merit) or room < len(closed_forms)
-        return kept
+        shorter = np.fromiter(map(len, antecedents), np.int64) < self.closed.lengths[closures]
+        rows = np.flatnonzero(shorter & (both < counts[1]))
+        _, firsts = np.unique(keys_of(closures[rows], consequents[rows]), return_index=True)
+        closed_forms = rows[np.sort(firsts)][: self._wanted - len(best)]
+        antecedents += map(self._itemsets.__getitem__, closures[closed_forms].tolist())
+
+        rows = np.append(np.arange(len(best)), closed_forms)
+        items = [(self._names[item],) for item in consequents[rows].tolist()]
+        rules = Rules.from_counts(antecedents, items, counts[:, rows], self._baskets)
+        cut = len(best) < len(found.merit) or len(closed_forms) < len(firsts)
+        rules.limited = self._limited or cut
+        return rules
 
 
 def _needed_counts(counts: Int64s, min_confidence: Decimal) -> Int64s:
