@@ -36,9 +36,10 @@ def build() -> None:
     """Run every kernel at the baseline, and compile the others from the signatures that it had."""
     from numba.extending import is_jitted
 
-    from driftset.compilation import PARTS, prepare
+    from driftset.compilation import PARTS, Compilation, compile_kernels
 
-    prepare(list(PARTS))
+    Compilation(list(PARTS))
+    compile_kernels()
     signatures = [
         (module.__name__, name, signature)
         for module in list(sys.modules.values())

@@ -1,14 +1,15 @@
 """The parts cover every kernel, and a missing kernel starts the processes that compile them."""
 
+import importlib
 import subprocess
 import sys
 import time
 
-import numba
 import pytest
 
 from driftset import Miner
-from driftset.compilation import in_parallel, parts_for, processes
+from driftset.compilation import Compilation, compile_kernels, parts_for, processes
+from driftset.jit.cache import KernelCache
 from driftset.mining.diu import maintenance
 from driftset.mining.diu.costs import Planner
 from driftset.settings.drift import DriftSettings
@@ -17,11 +18,12 @@ from driftset.settings.mining import MiningSettings
 from driftset.settings.views import View
 
 CENSUS = """
-import importlib, pathlib, re
+import importlib, pathlib, re, sys
 import driftset
 from driftset.compilation import compile_kernels
 
 compile_kernels()
+assert "numba.np.linalg" not in sys.modules, "loading has set up Numba's compiler"
 root = pathlib.Path(driftset.__file__).parent
 for path in root.rglob("*.py"):
     for name in re.findall(r"@kernel\\ndef (\\w+)", path.read_text()):
@@ -29,18 +31,30 @@ for path in root.rglob("*.py"):
         print(f"{module}.{name}", len(getattr(importlib.import_module(module), name).signatures))
 """
 
-# Stands in for `driftset compile --part`: it notes its part once the test lets it.
+# Stands in for `driftset compile --serve`. It holds `slide` back until the test lets it go.
 CHILD = """
 import pathlib, sys, time
-folder, part = pathlib.Path(sys.argv[1]), sys.argv[2]
-while part == "slide" and not (folder / "go").exists():
-    time.sleep(0.01)
-(folder / part).touch()
+folder = pathlib.Path(sys.argv[1])
+for part in map(str.strip, sys.stdin):
+    while part == "slide" and not (folder / "go").exists():
+        time.sleep(0.01)
+    if part == "scan":
+        sys.path.append(sys.argv[1])
+        __import__("seven").seven()
+    print("done", flush=True)
+"""
+SEVEN = """
+from driftset.jit import kernel
+
+@kernel
+def seven():
+    return 7
 """
 
 
 def test_the_parts_compile_each_kernel_for_one_signature():
     """With two, processes that write the cache at once could mix them up."""
+    compile_kernels()
     lines = subprocess.check_output([sys.executable, "-c", CENSUS], text=True).splitlines()
     assert len(lines) > 30
     assert [line for line in lines if not line.endswith(" 1")] == []
@@ -57,13 +71,19 @@ def test_only_what_the_options_use_comes_first():
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(processes, "_COMMAND", [sys.executable, "-c", CHILD, str(tmp_path)])
-    monkeypatch.setattr(processes, "_cores", lambda: 2)
+    monkeypatch.setattr(processes, "_cores", lambda: 1)
+    monkeypatch.setattr(KernelCache, "wait_for_more", None)
     yield tmp_path
     (tmp_path / "go").touch()
 
 
-def miss_the_cache():
-    assert numba.njit(lambda: 7)() == 7
+@pytest.fixture
+def seven(folder, monkeypatch):
+    """A kernel that is not cached yet, and belongs to the stand-in's part `scan`."""
+    (folder / "seven.py").write_text(SEVEN)
+    monkeypatch.syspath_prepend(folder)
+    yield importlib.import_module("seven").seven
+    del sys.modules["seven"]
 
 
 def wait_for_the_background():
@@ -74,23 +94,25 @@ def wait_for_the_background():
 
 
 def test_nothing_starts_while_all_is_cached(folder):
-    with in_parallel(["rebuild"]) as compilation:
-        pass
-    miss_the_cache()
+    compile_kernels(["rebuild"])
+    compilation = Compilation(["rebuild"])
+    compile_kernels(["rebuild"])
     assert not compilation.started
 
 
-def test_a_miss_waits_for_the_first_parts_and_results_do_without_the_rest(
-    folder, caplog, monkeypatch
+def test_a_miss_waits_for_its_own_part_and_results_do_without_the_rest(
+    folder, seven, caplog, monkeypatch
 ):
     miner = Miner(window=1_000, min_count=1)
     miner.add_many([["a", "b"]] * 1_000)
     assert miner.itemset_count == 1
-    caplog.clear()
-    with in_parallel(["rebuild", "scan"], ["slide"]):
-        miss_the_cache()
-    assert {path.name for path in folder.iterdir()} == {"rebuild", "scan"}
-    assert [text[:22] for text in caplog.messages] == [f"Compiling: {n} of 2 done" for n in (1, 2)]
+    compile_kernels(["rebuild", "window"])
+    Compilation(["rebuild", "scan"], ["slide"])
+    assert seven() == 7
+    assert seven.stats.cache_hits.total() == 1
+    assert [text[:22] for text in caplog.messages[-2:]] == [
+        f"Compiling: {n} of 2 done" for n in (1, 2)
+    ]
 
     monkeypatch.delattr(maintenance, "new_slider")
     monkeypatch.delattr(maintenance, "new_counters")
@@ -101,9 +123,9 @@ def test_a_miss_waits_for_the_first_parts_and_results_do_without_the_rest(
 
 
 @pytest.mark.parametrize("command", [["/no/such/python"], [sys.executable, "-c", "exit(1)"]])
-def test_it_carries_on_when_the_processes_fail(folder, monkeypatch, command):
+def test_it_carries_on_when_the_processes_fail(seven, monkeypatch, command):
     monkeypatch.setattr(processes, "_COMMAND", command)
-    with in_parallel(["rebuild", "scan", "rules"], ["slide"]) as compilation:
-        miss_the_cache()
+    compilation = Compilation(["rebuild", "scan", "rules"], ["slide"])
+    assert seven() == 7
     assert compilation.started
     wait_for_the_background()

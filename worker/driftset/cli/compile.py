@@ -4,12 +4,15 @@ import click
 
 
 @click.command
-@click.option("--part", hidden=True)  # for the processes that share the work
-def compile(part: str | None) -> None:
+@click.option(
+    "--serve", "serving", is_flag=True, hidden=True
+)  # for the processes that share the work
+def compile(serving: bool) -> None:
     """Compile the kernels and cache them, so that no later run has to. For images and CI."""
-    from driftset.compilation import PARTS, compile_kernels, prepare
+    from driftset.compilation import PARTS, Compilation, compile_kernels, serve
 
-    if part:
-        compile_kernels([part])
+    if serving:
+        serve()
     else:
-        prepare(list(PARTS))
+        Compilation(list(PARTS))
+        compile_kernels()

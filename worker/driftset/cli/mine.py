@@ -34,13 +34,14 @@ def mine(
     from driftset.baskets.files.read import read_file
     from driftset.cli.offline import OfflineRun
     from driftset.cli.output import printer
-    from driftset.compilation import in_parallel, parts_for
+    from driftset.compilation import Compilation, parts_for
 
     views = view_options.resolve(source, mining, drift)
     run = OfflineRun(views, genetic, snapshots.every)
     timed = any(view.timed for view in views)
-    parts = parts_for(views, snapshots.related)
-    with printer(output) as show, progress_bar(file) as bar, in_parallel(parts):
+    searches = ["genetic", "causes"] * any(view.drift.detector != "off" for view in views)
+    Compilation([*parts_for(views, snapshots.related), "input", *searches])
+    with printer(output) as show, progress_bar(file) as bar:
         for decoded in read_file(
             file, source, files, timed=timed, on_progress=bar, views=views, versions=True
         ):

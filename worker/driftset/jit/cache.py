@@ -1,21 +1,46 @@
-"""Keeps Numba's disk cache from serving a kernel after something that it calls has changed."""
+"""Numba's disk cache, made safe against edits and quick to load."""
 
+import logging
 import re
+from collections.abc import Callable
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from numba.core import caching
+from numba.core.runtime.nrt import rtsys
 
 _IMPORT = re.compile(r"^(?:from|import) (driftset[\w.]*)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
 
-def track_imports(dispatcher: Any) -> None:
-    """Name a kernel's cache after all the modules that it imports. Numba checks only its own."""
-    digest, store = _sources_digest(dispatcher.__module__), dispatcher._cache
-    name = f"{store._impl.filename_base}.{digest}"
-    store._cache_file = caching.IndexDataCacheFile(store.cache_path, name, digest)
+class KernelCache(caching.FunctionCache):  # type: ignore[misc]
+    wait_for_more: ClassVar[Callable[[], bool] | None] = None
+    """Waits until other processes have cached more kernels. False once they have no more."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        """The file is named after all the modules that it imports. Numba checks only its own."""
+        super().__init__(function)
+        digest = _sources_digest(function.__module__)
+        name = f"{self._impl.filename_base}.{digest}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, digest)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first set up its whole compiler, which takes a seventh of a short run."""
+        rtsys.initialize(context)
+        while True:
+            with self._guard_against_spurious_io_errors():
+                if found := self._load_overload(signature, context):
+                    return found
+            _announce_compilation()
+            if not (KernelCache.wait_for_more and KernelCache.wait_for_more()):
+                return None
+
+
+@cache
+def _announce_compilation() -> None:
+    notice = "Compiling kernels for this machine. Later runs will find them cached."
+    logging.getLogger("driftset").warning(notice)
 
 
 @cache

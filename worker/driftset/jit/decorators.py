@@ -1,13 +1,11 @@
 """The kinds of compiled function. Each is `numba.njit` with some options."""
 
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
 
-from driftset.jit.cache import track_imports
+from driftset.jit.cache import KernelCache
 from driftset.jit.compiler import CalleeCompiler, widen_arguments
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,9 +17,9 @@ _CALLEE = {"no_cpython_wrapper": True, "pipeline_class": CalleeCompiler}
 
 def kernel(function: Function) -> Function:
     """Called from Python: compiled on first use, cached on disk, and run without the GIL."""
-    compiled = _compiled(function, cache=True, nogil=True)
+    compiled = _compiled(function, nogil=True)
     if compiled is not function:
-        track_imports(compiled)
+        cast(Any, compiled)._cache = KernelCache(function)
     return compiled
 
 
@@ -48,21 +46,3 @@ def _compiled(function: Function, **options: object) -> Function:
     if numba.config.DISABLE_JIT:
         return function
     return cast(Function, widen_arguments(numba.njit(**_DEFAULTS | options)(function)))
-
-
-class _FirstRunNotice(event.Listener):  # type: ignore[misc]
-    told = False
-
-    def on_start(self, compilation: Any) -> None:
-        module = compilation.data["dispatcher"].__module__ or ""  # Numba generates some without
-        if not self.told and module.startswith("driftset."):
-            self.told = True
-            logging.getLogger("driftset").warning(
-                "Compiling kernels for this machine. Later runs will find them cached."
-            )
-
-    def on_end(self, compilation: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _FirstRunNotice())
