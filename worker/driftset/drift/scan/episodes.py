@@ -57,7 +57,7 @@ class Episode:
         """Those that share an item with the itemset."""
         names = set(items)
         return [
-            move for move in self.moves if move.items == items or names.intersection(move.items)
+            move for move in self.moves if move.items == items or not names.isdisjoint(move.items)
         ]
 
     @property

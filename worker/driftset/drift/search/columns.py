@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from driftset.arrays import Int32s, Int64s
 from driftset.drift.search.fisher import Floats
-from driftset.jit import hot, kernel, popcount, unsigned
+from driftset.jit import hot, kernel, popcount, subkernel, unsigned
 
 LINK = np.dtype([("word", np.int64), ("block", np.int32), ("previous", np.int32)], align=True)
 """Blocks count from 1. Link 0, in block 0, ends every chain."""
@@ -168,29 +168,36 @@ def baseline_depth(columns: Columns, items: Int64s) -> int:
     return depth
 
 
-@hot
-def read_column(columns: Columns, item: int, column: Int64s) -> None:
-    """Fill `column` with an item's words, newest first."""
-    newest = columns.extent[0]["end"] - 1
-    for age in range(len(column)):
-        column[age] = 0
-    link = columns.links[columns.newest_link[item]]
-    while newest - link["block"] < len(column):
-        column[newest - link["block"]] = link["word"]
-        link = columns.links[link["previous"]]
+@subkernel
+def read_columns(columns: Columns, items: Int64s, depths: Int64s, words: Int64s) -> None:
+    """Fill `words` by age and item, each to its depth.
+
+    The chains are followed in step, so that their waits for memory overlap.
+    """
+    newest, cursors = columns.extent[0]["end"] - 1, np.empty(len(items), np.int64)
+    for place, item in enumerate(items):
+        cursors[place] = columns.newest_link[item]
+    for age in range(len(words)):
+        for place in range(len(items)):
+            link = columns.links[unsigned(cursors[place])]
+            due = np.int64(link["block"] == newest - age)
+            words[age, place] = link["word"] & -(due & (age < depths[place]))
+            cursors[place] += (link["previous"] - cursors[place]) & -due
 
 
 @kernel
 def cover_of(columns: Columns, items: Int64s, depth: int) -> Int64s:
     """The baskets that hold all the items, in the newest `depth` blocks, newest first."""
-    newest = columns.extent[0]["end"] - 1
-    cover, column = np.empty(depth, np.int64), np.empty(depth, np.int64)
+    newest, cover = columns.extent[0]["end"] - 1, np.empty(depth, np.int64)
     for age in range(depth):
         cover[age] = columns.counted[newest - age]
     for item in items:
-        read_column(columns, item, column)
-        for age in range(depth):
-            cover[age] &= column[age]
+        wider, cover = cover, np.zeros(depth, np.int64)
+        link = columns.links[columns.newest_link[item]]
+        while newest - link["block"] < depth:
+            age = unsigned(newest - link["block"])
+            cover[age] = wider[age] & link["word"]
+            link = columns.links[unsigned(link["previous"])]
     return cover
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftset.arrays import Int32s, Int64s
-from driftset.drift.search.columns import Columns, item_depth, read_column
+from driftset.drift.search.columns import Columns, item_depth, read_columns
 from driftset.drift.search.dispersion import dispersion
 from driftset.drift.search.fisher import Floats
 from driftset.drift.search.judge import SCREEN
@@ -54,16 +54,14 @@ def _whole_lanes(size: int) -> int:
 def grid_of(columns: Columns, look: Look, pool: Int64s) -> Grid:
     first, end = columns.extent[0]["first"], columns.extent[0]["end"]
     span, width = min(3 * look.scales[-1], end - first), _whole_lanes(len(pool))
-    words, column = np.zeros((span, width), np.int64), np.zeros(span, np.int64)
+    words = np.zeros((span, width), np.int64)
     depths, dispersions = np.zeros(width, np.int64), np.zeros(width, np.float64)
     for place, item in enumerate(pool):
         depths[place] = min(item_depth(columns, item), span)
         dispersions[place] = dispersion(
             columns, look.habits, pool[place : place + 1], look.scales[0]
         )
-        read_column(columns, item, column)
-        for age in range(depths[place]):
-            words[age, place] = column[age]
+    read_columns(columns, pool, depths, words)
     targets = np.zeros(span if len(columns.targets) else 0, np.int64)
     for age in range(len(targets)):
         targets[age] = columns.targets[end - 1 - age]
