@@ -1,13 +1,16 @@
 """Shrinks baskets to what a table needs: one of each kind, with the items that may matter."""
 
+import math
+
 import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s, numbering
 from driftset.batch import Batch
 from driftset.bitsets.batch_index import index_batch, rarest_first
 from driftset.bitsets.bits import mixed
-from driftset.causes.questions import SUPPORT_CHANGE, ceilings, evidence, needed
-from driftset.causes.table import Table
+from driftset.causes.questions import SUPPORT_CHANGE, ceilings, evidence, most_evidence, needed
+from driftset.causes.ratios import Counts
+from driftset.causes.table import Table, counts_at
 from driftset.jit import kernel, unsigned
 
 MAX_CELLS = 4_000_000
@@ -23,12 +26,7 @@ def tabulate(question: int, both: Batch, recent: int) -> tuple[Table, list[str]]
     singles = _count_items(both.codes, both.offsets, targets, recent, len(both.names))
     occurrences = singles[:, 1] + singles[:, 3]
     if question == SUPPORT_CHANGE:
-        rises, falls = ceilings(total)
-        reach = np.maximum(
-            rises.take(singles[:, 1], mode="clip"), falls.take(singles[:, 3], mode="clip")
-        )
-        least = needed(question, np.log(max(len(both.codes), 1)))
-        useful = reach + np.log(occurrences.clip(1)) >= least
+        useful = _within_reach(singles, total, len(both.codes))
     else:  # one target proves nothing, and without such ids far more baskets are alike
         useful = singles[:, 0] + singles[:, 2] > 1
 
@@ -45,6 +43,23 @@ def tabulate(question: int, both: Batch, recent: int) -> tuple[Table, list[str]]
     index = index_batch(distinct, np.arange(len(codes)), covers=1)
     layers = np.array([rows, rows]), np.array([total, total])
     return Table(question, index, costs, *layers, singles[codes]), list(distinct.names)
+
+
+@kernel
+def _within_reach(singles: Int64s, total: Counts, cells: int) -> Flags:
+    """Which items show a change in support, or could do so together with another."""
+    reach, useful, commonest = ceilings(total), np.zeros(len(singles), np.bool_), 1
+    for item in range(len(singles)):
+        commonest = max(commonest, singles[item, 1] + singles[item, 3])
+    least_cost = math.log(max(cells, 1) / commonest)
+    for item in range(len(singles)):
+        counts = counts_at(singles, item)
+        most = most_evidence(reach, counts)
+        if most >= needed(SUPPORT_CHANGE, least_cost):
+            bar = needed(SUPPORT_CHANGE, math.log(cells / (counts[1] + counts[3])))
+            alone = most >= bar and abs(evidence(SUPPORT_CHANGE, counts, total)) >= bar
+            useful[item] = alone or most >= bar + least_cost
+    return useful
 
 
 def _distinct(both: Batch, targets: Flags, recent: int, codes: Int64s) -> tuple[Batch, Int64s]:

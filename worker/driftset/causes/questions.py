@@ -1,6 +1,7 @@
 """The three questions that causes answer, and how each weighs an itemset's counts."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,15 @@ SIGNIFICANT = -math.log(0.01)
 _AMPLE = 50  # nats, and more than nearly any cause needs
 
 
-@kernel
+class Ceilings(NamedTuple):
+    """The evidence of a change in support if an itemset has 0, 1, 2... baskets now and none before,
+    and the reverse. The last of each stands for all higher counts."""
+
+    rises: Floats
+    falls: Floats
+
+
+@hot
 def needed(question: int, cost: float) -> float:
     """The evidence that makes an itemset significant, after allowing for the search.
 
@@ -30,14 +39,17 @@ def needed(question: int, cost: float) -> float:
     return SIGNIFICANT + cost + math.log((math.e - 1) * directions)
 
 
-@kernel
-def ceilings(total: Counts) -> tuple[Floats, Floats]:
-    """The most evidence of a change in support that 0, 1, 2... baskets can give: now, and before.
+@subkernel
+def ceilings(total: Counts) -> Ceilings:
+    return Ceilings(_ceilings(total[1], total[3]), _ceilings(total[3], total[1]))
 
-    The last of each stands for all higher counts. As an itemset's baskets only get fewer with more
-    items, one that stays below what is needed on both sides need not be searched.
-    """
-    return _ceilings(total[1], total[3]), _ceilings(total[3], total[1])
+
+@hot
+def most_evidence(reach: Ceilings, counts: Counts) -> float:
+    """Of a change in support, for any part of these baskets: so also with further items."""
+    rises, falls = reach
+    most: float = max(rises[min(counts[1], len(rises) - 1)], falls[min(counts[3], len(falls) - 1)])
+    return most
 
 
 @subkernel
