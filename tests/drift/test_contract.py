@@ -153,7 +153,9 @@ def test_jobs_hold_the_baskets_they_claim_even_after_the_stream_moves_on(detecto
     assert len(jobs) > 4
     for job in jobs:
         assert list(job.baskets) == stream[job.start : job.end]
-        assert list(Job.load(job.dump()).baskets) == stream[job.start : job.end]
+        stored = Job.load(job.dump())
+        assert list(stored.baskets) == stream[job.start : job.end]
+        assert list(stored.before or ()) == list(job.before or ())
 
 
 def test_memory_and_state_stay_flat_while_the_vocabulary_turns_over(detector):

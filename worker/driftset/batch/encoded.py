@@ -149,21 +149,17 @@ class Batch:
         columns = self.times, self.targets, self.origins
         return [None if column is None else column[rows] for column in columns]
 
-    def _used_names(self) -> tuple[list[str], Int32s]:
-        """The names that occur, and for each of their codes its place among them."""
+    def compact(self) -> Self:
+        """The same baskets without unused names."""
         occurs = np.zeros(len(self.names), np.bool_)
         occurs[self.codes.astype(np.intp)] = True
         (used,) = occurs.nonzero()
-        return list(map(self.names.__getitem__, used.tolist())), numbering(used, len(occurs))
+        names = list(map(self.names.__getitem__, used.tolist()))
+        return replace(self, names=names, codes=numbering(used, len(occurs)).take(self.codes))
 
-    def compact(self) -> Self:
-        """The same baskets without unused names."""
-        names, recode = self._used_names()
-        return replace(self, names=names, codes=recode.take(self.codes))
-
-    def dump(self) -> State:
-        names, recode = self._used_names()
-        codes = recode.astype(np.min_scalar_type(len(names))).take(self.codes)
+    def dump(self, *, compact: bool = True) -> State:
+        batch = self.compact() if compact else self
+        names, codes = batch.names, batch.codes.astype(np.min_scalar_type(len(batch.names)))
         columns = {"times": copy(self.times), "targets": copy(self.targets)}  # views of a window
         columns["origins"] = self.origins
         return {"names": names, "codes": codes, "lengths": self.lengths.astype(np.int32)} | columns

@@ -19,7 +19,7 @@ class Table(NamedTuple):
     question: int
     baskets: BatchIndex
     costs: Floats
-    """For each item, the nats that it takes to name it: few for a common one, and least for the last."""
+    """For each item, the nats that it takes to name it. The last is the commonest, and cheapest."""
     rows: Int64s
     """By layer and distinct basket."""
     totals: Int64s

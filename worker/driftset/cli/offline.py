@@ -1,18 +1,23 @@
 """What the worker's agents do, in one process and without Kafka."""
 
-from collections import Counter
+import os
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.clocks.ageing import InputClock, wall_clock
 from driftset.genetic.job import Job
 from driftset.genetic.search import run_job
 from driftset.pipeline import LeftOut, Reason, Result
-from driftset.results.messages import Drift, Message, Snapshot
+from driftset.results.messages import Drift, Message, Mining, Snapshot
 from driftset.results.related import RelatedTable
 from driftset.router import Router
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.views import View, prefix_of
+
+_SEARCHES = min(os.cpu_count() or 1, 4)
 
 
 class OfflineRun:
@@ -52,15 +57,31 @@ class OfflineRun:
         return sum(pipeline.miner.places for pipeline in self.router.pipelines.values())
 
     def _messages(self, results: Iterable[Result]) -> Iterator[Message]:
-        for result in results:
-            match result:
-                case LeftOut():
-                    self.left_out[result.reason] += len(result.baskets)
-                case Job():
-                    mining = self.router.view_of(result.stream).mining
-                    yield from filter(None, [run_job(result, mining, self._genetic)])
-                case Snapshot():
-                    self._shown[result.stream] = result.position, result.revision
-                    yield result
-                case Drift():
-                    yield result
+        """In their order, though a few searches run side by side."""
+        waiting: deque[Message | Future[Mining | None]] = deque()
+        ended = Event()
+        with ThreadPoolExecutor(_SEARCHES) as threads:
+            try:
+                for result in results:
+                    match result:
+                        case LeftOut():
+                            self.left_out[result.reason] += len(result.baskets)
+                        case Job():
+                            settings = self.router.view_of(result.stream).mining, self._genetic
+                            waiting.append(threads.submit(run_job, result, *settings, ended.is_set))
+                        case Snapshot():
+                            self._shown[result.stream] = result.position, result.revision
+                            waiting.append(result)
+                        case Drift():
+                            waiting.append(result)
+                    yield from _ready(waiting, most=2 * _SEARCHES)
+                yield from _ready(waiting, most=0)
+            finally:
+                ended.set()  # so that Ctrl-C need not wait for a search
+
+
+def _ready(waiting: deque[Message | Future[Mining | None]], most: int) -> Iterator[Message]:
+    """Take from the front, and wait for searches until no more than `most` are left."""
+    while waiting and (len(waiting) > most or not isinstance(waiting[0], Future)):
+        first = waiting.popleft()
+        yield from filter(None, [first.result() if isinstance(first, Future) else first])

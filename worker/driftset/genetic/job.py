@@ -43,16 +43,22 @@ class Job:
         return replace(self, baskets=baskets, before=before)
 
     def dump(self) -> State:
-        """Without the times of the earlier baskets, which no search reads."""
-        before = replace(self.before, times=None).dump() if self.before else None
-        return vars(self) | {"baskets": self.baskets.dump(), "before": before}
+        """The earlier baskets go without times, which no search reads, and share the names."""
+        if not self.before:
+            return vars(self) | {"baskets": self.baskets.dump(), "before": None}
+        both, cells = Batch.join([self.baskets, self.before]).compact(), len(self.baskets.codes)
+        baskets = replace(self.baskets, names=both.names, codes=both.codes[:cells])
+        before = replace(self.before, names=both.names, codes=both.codes[cells:], times=None)
+        earlier: State = before.dump(compact=False) | {"names": []}
+        return vars(self) | {"baskets": baskets.dump(compact=False), "before": earlier}
 
     @classmethod
     def load(cls, state: State) -> Self:
-        before = Batch.load(state["before"]) if state["before"] else None
-        job = cls(**state)
+        job, baskets, before = cls(**state), Batch.load(state["baskets"]), state["before"]
+        if before:  # until format 3, with names of its own
+            before = Batch.load(before | {"names": before["names"] or state["baskets"]["names"]})
         suspects = tuple(map(tuple, job.suspects))
-        return replace(job, baskets=Batch.load(state["baskets"]), before=before, suspects=suspects)
+        return replace(job, baskets=baskets, before=before, suspects=suspects)
 
 
 def _latest(batch: Batch) -> Batch:
