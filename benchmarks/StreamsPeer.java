@@ -10,6 +10,8 @@ import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
 import org.apache.kafka.streams.kstream.Consumed;
+import org.apache.kafka.streams.kstream.Grouped;
+import org.apache.kafka.streams.kstream.KStream;
 import org.apache.kafka.streams.processor.api.Processor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
@@ -17,10 +19,11 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /**
- * Counts single items with Kafka Streams: StreamsPeer store|map BROKER TOPIC FOLDER ITEM.
+ * Counts single items with Kafka Streams: StreamsPeer store|map|dsl BROKER TOPIC FOLDER ITEM.
  *
  * "store" counts in a cached RocksDB store with a changelog, and repartitions nothing. "map" counts
- * in a HashMap, so nothing is durable. Every 1,000 baskets it prints ITEM's count and its position.
+ * in a HashMap, so nothing is durable. "dsl" is the word count of Kafka's tutorial, which sends each
+ * item through a repartition topic. All print ITEM's count and the position, in thousands of baskets.
  */
 public class StreamsPeer implements Processor<byte[], byte[], Void, Void> {
     record Basket(List<String> items) {}
@@ -50,10 +53,27 @@ public class StreamsPeer implements Processor<byte[], byte[], Void, Void> {
                 map.merge(item, 1L, Long::sum);
             }
         }
-        if (++position % 1_000 == 0) {
-            Long count = durable ? store.get(shown) : map.get(shown);
-            System.out.println("count " + count + " at position " + position);
-        }
+        if (++position % 1_000 == 0) show(durable ? store.get(shown) : map.get(shown), position);
+    }
+
+    /** An empty item follows each thousandth basket, and so tells how far the counting has got. */
+    private void countByGrouping(KStream<byte[], byte[]> baskets) {
+        baskets.flatMapValues(value -> {
+                    List<String> items = parse(value).items();
+                    if (++position % 1_000 == 0) items.add("");
+                    return items;
+                })
+                .groupBy((key, item) -> item, Grouped.with(Serdes.String(), Serdes.String()))
+                .count()
+                .toStream()
+                .foreach((item, count) -> {
+                    if (item.equals(shown)) map.put(shown, count);
+                    if (item.isEmpty()) show(map.get(shown), 1_000 * count);
+                });
+    }
+
+    private static void show(Long count, long position) {
+        System.out.println("count " + count + " at position " + position);
     }
 
     private Basket parse(byte[] value) {
@@ -73,8 +93,9 @@ public class StreamsPeer implements Processor<byte[], byte[], Void, Void> {
                     .withCachingEnabled());
         }
         String[] stores = durable ? new String[] {"counts"} : new String[0];
-        builder.stream(arguments[2], Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()))
-                .process(() -> new StreamsPeer(durable, arguments[4]), stores);
+        var baskets = builder.stream(arguments[2], Consumed.with(Serdes.ByteArray(), Serdes.ByteArray()));
+        if (arguments[0].equals("dsl")) new StreamsPeer(false, arguments[4]).countByGrouping(baskets);
+        else baskets.process(() -> new StreamsPeer(durable, arguments[4]), stores);
         var settings = new Properties();
         settings.put("application.id", arguments[2]);
         settings.put("bootstrap.servers", arguments[1]);

@@ -22,7 +22,7 @@ EXPLAINED = 100_000
 
 
 def explaining(baskets: Baskets) -> tuple[float, int]:
-    """CPU seconds a basket once the window is full, and the number of jobs."""
+    """CPU seconds a basket once the window is full, as in a backlog, and the number of jobs."""
     pipeline = Pipeline(window=WINDOW, min_support=SUPPORT)
     settings = pipeline.miner.settings, GeneticSettings()
     earlier, jobs = (
@@ -31,7 +31,8 @@ def explaining(baskets: Baskets) -> tuple[float, int]:
     )
     for job in earlier[:1] + jobs[:1]:  # loads the kernels
         run_job(job, *settings)
-    return cpu_seconds(lambda: [run_job(job, *settings) for job in jobs]) / EXPLAINED, len(jobs)
+    seconds = cpu_seconds(lambda: [run_job(job, *settings, superseded=True) for job in jobs])
+    return seconds / EXPLAINED, len(jobs)
 
 
 def stage_rows(bench: Bench, baskets: Baskets) -> Iterator[list[object]]:

@@ -141,6 +141,9 @@ class Bench:
         streams = streams_command(self.folder)
         earlier = revision_environment(revision, self.folder)
         programs = {
+            "Kafka Streams, counting single items by `groupBy` and `count`": partial(
+                self.streams_rate, streams, "dsl"
+            ),
             "Kafka Streams, counting single items in a store": partial(
                 self.streams_rate, streams, "store"
             ),
