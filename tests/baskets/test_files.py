@@ -96,6 +96,23 @@ def test_a_title_is_not_read_as_a_basket(baskets, title, body):
     assert baskets(title + body * 2, header=False)[1:] == clean
 
 
+@pytest.mark.parametrize("lines", [5, 40_000])
+@pytest.mark.parametrize("header", ["Sales report\n", '"first\nitem",second\n', "first,second\n"])
+def test_joined_files_repeat_the_header_of_their_baskets(baskets, header, lines):
+    body = "tea,jam\nrye\n" * lines
+    assert baskets((header + body) * 3, header=True) == baskets(body * 3)
+
+
+@pytest.mark.parametrize("body", ["tea\njam\n" * 9, "tea\ntea,jam\n" + "rye\n" * 9])
+def test_a_basket_that_equals_the_header_stays(baskets, body):
+    assert baskets("tea\n" + body, "data.csv", header=True) == baskets(body, "data.csv")
+
+
+def test_a_header_below_a_skipped_title_is_pointed_out(baskets, caplog):
+    baskets("March\ncart,second\n" + "tea,jam\nrye\n" * 20 + "gin\n", header=True)
+    assert "Line 2 shares no item with the next ones" in caplog.text
+
+
 @pytest.mark.parametrize(
     "content",
     [

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from driftset.baskets.columns import Rows
@@ -35,7 +36,10 @@ def read_lines(
     delimiter = (
         (files.delimiter or ",") if split_whole_lines else choose_delimiter(head.text, files)
     )
+    top = head.text
     header, head = take_header(head, delimiter) if files.header else ([], head)
+    if header and _stands_apart(header, top := top.removesuffix(head.text), head, delimiter):
+        head, rest = _without(top, head), map(partial(_without, top), rest)
     if _are_lists(list(filter(None, head.lines[:SAMPLE_ROWS]))):
         yield from (_printed_lists(block, source.split or ",") for block in chain([head], rest))
         return
@@ -68,8 +72,24 @@ def read_lines(
                 in_columns = delimiter != WHITESPACE and not source.split
                 refuse_lookalike(sample, kept(header) or None, source, in_columns=in_columns)
         yield _chunk(cells.rows, cells.lines)
-    if files.header_unknown:
-        warn_of_title(sample)
+    if files.header or files.header_unknown:
+        warn_of_title(sample, skipped_header=bool(files.header))
+
+
+def _stands_apart(header: Row, line: str, head: Block, delimiter: str) -> bool:
+    """Whether a line that equals the header is a seam of joined files, and cannot be a basket."""
+    others = _without(line, head).text
+    cells = re.split(f'[\n"{re.escape(delimiter)}]', others)
+    rare = 4 * head.text.count(line) <= len(head.lines)
+    return rare and {*map(str.strip, header)} & {*map(str.strip, cells)} <= {""}
+
+
+def _without(line: str, block: Block) -> Block:
+    """Blank lines take its places, so that the others keep their numbers."""
+    if line not in block.text:
+        return block
+    text = re.sub(f"(?m)^{re.escape(line)}", "\n" * line.count("\n"), block.text)
+    return Block(block.first_line, text)
 
 
 def _chunk(baskets: list[Row] | Batch, lines: Sequence[int]) -> Chunk:

@@ -65,13 +65,15 @@ def refuse_lookalike(
         raise InputError(f"{reason}: save it with float_format='%.0f'{_OR_ELSE}")
 
 
-def warn_of_title(sample: Cells) -> None:
+def warn_of_title(sample: Cells, *, skipped_header: bool) -> None:
     """A title with no sign but its rare words cannot be told from a rare basket."""
     rows = [set(map(str.strip, row)) - {""} for row in sample.rows]
     counts = Counter(chain(*rows))
     loners = [at for at, row in enumerate(rows) if all(counts[item] == 1 for item in row)]
-    if loners == [0] and len(rows) > _ENOUGH_ROWS:
+    if loners[:1] == [0] and len(rows) > max(_ENOUGH_ROWS, 20 * (len(loners) - 1)):
         advice = "If it is a title, give --header; if not, --no-header."
+        if skipped_header:
+            advice = "If it is a title or a header too, delete it: --header skips one line."
         log.warning("Line %d shares no item with the next ones. %s", sample.lines[0], advice)
 
 
