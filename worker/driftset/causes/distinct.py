@@ -94,7 +94,7 @@ def _group(
             items[unsigned(end)] = numbers[unsigned(codes[unsigned(cell)])]
             end += items[unsigned(end)] >= 0
         for cell in range(ends[size], end):
-            digest += mixed(0, items[cell])
+            digest += mixed(0, items[cell]) ** 2 >> 16  # or items with equal sums would collide
             last_seen[items[cell]] = basket + 1
         slot = mixed(0, digest) & (slots - 1)
         while groups[slot]:
