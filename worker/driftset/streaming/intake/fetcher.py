@@ -33,7 +33,7 @@ class Fetcher:
         self._config = config
         self._buffers = {(b.source.topic, b.source.partition): b for b in self.buffers}
         self._paused: set[tuple[str, int]] = set()
-        self._consumer = open_consumer(config.connection, offset_reset="error")
+        self._consumer = open_consumer(config.connection, "error", len(starts))
         self._consumer.assign([TopicPartition(*at, b.fetched) for at, b in self._buffers.items()])
 
     def close(self) -> None:

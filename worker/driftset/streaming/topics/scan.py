@@ -20,6 +20,8 @@ from driftset.settings.connection import ConnectionSettings
 from driftset.streaming.topics.offsets import PATIENCE, Source
 
 ASK_AGAIN = 0.1  # seconds
+FETCH_BYTES = 2**20
+"""A fetch is unpacked whole, and small compressed records then take 30 times the room."""
 
 
 def place_of(record: Message) -> tuple[str, int, int]:
@@ -27,8 +29,14 @@ def place_of(record: Message) -> tuple[str, int, int]:
     return cast(tuple[str, int, int], (record.topic(), record.partition(), record.offset()))
 
 
-def open_consumer(connection: ConnectionSettings, offset_reset: str) -> Consumer:
-    """A consumer of committed records, which reports the end of each partition."""
+def open_consumer(
+    connection: ConnectionSettings, offset_reset: str, partitions: int = 1
+) -> Consumer:
+    """A consumer of committed records, which reports the end of each partition.
+
+    A fetch serves all its `partitions` alike, so that none runs ahead and has to be paused.
+    """
+    share = FETCH_BYTES // min(max(partitions, 4), 32)
     return open_client(
         Consumer,
         connection,
@@ -41,9 +49,8 @@ def open_consumer(connection: ConnectionSettings, offset_reset: str) -> Consumer
             "auto.offset.reset": offset_reset,
             "fetch.wait.max.ms": 50,
             "fetch.queue.backoff.ms": 10,
-            # A fetch is unpacked whole, and small compressed records then take 15 times the room.
-            "fetch.max.bytes": 2 * 2**20,
-            "max.partition.fetch.bytes": 256 * 1024,
+            "fetch.max.bytes": FETCH_BYTES,
+            "max.partition.fetch.bytes": share,
             "queued.min.messages": 10_000,
             "queued.max.messages.kbytes": 16 * 1024,
         },
