@@ -49,7 +49,7 @@ OVERRIDES = {
     GeneratorChannel: "clone __anext__",
     StateTable: "on_key_del apply_changelog_batch",
     driver.Tables: "sleep",
-    driver._ConsumerThread: "_create_consumer",
+    driver._ConsumerThread: "_create_consumer getmany",
     driver.Consumer: "seek_wait _getmany _set_active_tps resume_partitions perform_seek "
     "on_buffer_full verify_event_path _wait_next_records _new_consumer_thread",
 }

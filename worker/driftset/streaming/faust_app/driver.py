@@ -10,8 +10,9 @@ from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP
 
-FETCH_WAIT_MS = 100
-POLL_SECONDS = 0.25
+FETCH_WAIT_MS, QUIET_FETCH_WAIT_MS = 100, 800
+QUIET_BYTES = 64_000  # in a poll
+POLL_SECONDS = 0.5
 
 FAUST_LOG = logging.getLogger("faust")  # or subclasses would log under driftset's name
 
@@ -28,10 +29,21 @@ class _ConsumerThread(stock.AIOKafkaConsumerThread):
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
-        # A seek, or a partition whose buffer has drained, waits for the fetch in flight.
         consumer._fetch_max_wait_ms = FETCH_WAIT_MS
         consumer._client_rack = cast(Any, self.app).rack
         return consumer
+
+    async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        """A seek, or a partition whose buffer has drained, waits for the fetch in flight.
+
+        So fetches are short, except while little comes. Then they are most of what a worker does.
+        """
+        records = await super().getmany(active_partitions, timeout)
+        size = sum(len(record.value or b"") for some in records.values() for record in some)
+        is_quiet = size < QUIET_BYTES and not self.app.rebalancing
+        wait = QUIET_FETCH_WAIT_MS if is_quiet else FETCH_WAIT_MS
+        self._ensure_consumer()._fetcher._fetch_max_wait_ms = wait
+        return records
 
 
 class Consumer(stock.Consumer):

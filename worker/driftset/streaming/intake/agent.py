@@ -78,14 +78,20 @@ class IntakeAgent:
             await asyncio.to_thread(self._forward, records)
 
     async def _batches(self) -> AsyncIterator[Records]:
-        while not self._app.closing:
-            if records := await asyncio.to_thread(self._read):
-                yield records
+        while records := await asyncio.to_thread(self._next):
+            yield records
         await asyncio.to_thread(self._close)
         await self.leave()
 
+    def _next(self) -> Records | None:
+        """None once the app is closing."""
+        while not self._app.closing:
+            if records := self._read():
+                return records
+        return None
+
     def _read(self) -> Records | None:
-        self._membership.poll(0 if self._input else 0.05)
+        self._membership.poll(0 if self._input else 0.2)
         if self._input is None and not self._open():
             if self.ready:
                 self._watchdog.beat("intake")

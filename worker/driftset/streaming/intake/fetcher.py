@@ -36,12 +36,16 @@ class Fetcher:
         self._consumer = open_consumer(config.connection, "error", len(starts))
         self._consumer.assign([TopicPartition(*at, b.fetched) for at, b in self._buffers.items()])
 
+    @property
+    def holds_records(self) -> bool:
+        return any(buffer.messages for buffer in self.buffers)
+
     def close(self) -> None:
         self._consumer.close()
 
-    def fetch(self, timeout: float) -> None:
+    def fetch(self, timeout: float, most: int = FETCH_RECORDS) -> None:
         self._hold_back_full_buffers()
-        fetched = self._consumer.consume(FETCH_RECORDS, timeout)
+        fetched = self._consumer.consume(most, timeout)
         events = list(filter(Message.error, fetched))
         records = filterfalse(Message.error, fetched) if events else fetched
         has_one_topic = len(self._config.topics.topic) == 1  # each call on each record counts

@@ -69,9 +69,11 @@ class Input:
         if self.paused:
             time.sleep(LINGER)
         elif all(buffer.position >= buffer.end for buffer in buffers):
-            self._fetcher.fetch(LINGER)
-            idle = not any(buffer.messages for buffer in buffers)
-            if idle and time.monotonic() < self._round_began + IDLE_ROUND:
+            if not self._fetcher.holds_records:
+                self._fetcher.fetch(ROUND, most=1)
+            if self._fetcher.holds_records:
+                self._fetcher.fetch(LINGER)
+            elif time.monotonic() < self._round_began + IDLE_ROUND:
                 return None
         try:
             records = self._read_round()

@@ -50,6 +50,7 @@ class MinerAgent(GroupAgent):
         self._waiting: list[Message] = []
         self._waiting_bytes = 0
         self._arrived = asyncio.Event()
+        self._worked = asyncio.Event()  # so there may be something to publish
         self._lock = asyncio.Lock()
         self._last_mined = 0.0
         self._pace = Pace(config.worker.interval.total_seconds())
@@ -107,6 +108,8 @@ class MinerAgent(GroupAgent):
             self._generation = -1  # before the next task's turn: a shard may be half changed
             self._app.closing = True
             raise
+        finally:
+            self._worked.set()
 
     def _take(self, records: list[Message]) -> None:
         batches: defaultdict[int, list[bytes]] = defaultdict(list)
@@ -201,12 +204,14 @@ class MinerAgent(GroupAgent):
                 return
             async with self._lock:
                 partition.snapshots.adopt(keys)
+                self._worked.set()
 
     async def _publish_regularly(self) -> None:
         interval = self._config.worker.interval.total_seconds()
         while not self._app.closing:
             if not (self.ready and any(p.has_news for p in self._partitions.values())):
-                await asyncio.sleep(min(TICK, interval))
+                self._worked.clear()
+                await self._worked.wait()
                 continue
             async with self._lock:
                 started = time.monotonic()
