@@ -4,10 +4,13 @@ import csv
 import gzip
 import json
 import subprocess
+import time
 import uuid
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -18,6 +21,7 @@ from driftset.testing.worker import DRIFTSET, WorkerProcess
 
 PARTITIONS = 12
 WARM_UP = 20_000
+EVERY, HOUR = 1_000, 3_600_000
 SESSIONS, VIEWS_A_SESSION = 1_000_000, 3
 LINES = 'basket = "InvoiceNo"\nitems = "StockCode"\ntime = "InvoiceDate"\n'
 BY_COUNTRY = '[views.overall]\n[views.country]\nstream = "Country"\n'
@@ -35,6 +39,7 @@ window = "30d"
 """
 ONE_VIEW = '[views.month]\nwindow = "30d"\n'
 
+Json = dict[str, Any]
 Counts = dict[tuple[str, ...], int]
 
 
@@ -54,21 +59,25 @@ class Lines:
         options = {"config": folder / "driftset.toml", "interval": "1s", "session_timeout": "60s"}
         return WorkerProcess(self.bench.kafka, app, folder, role=role, **options)
 
-    def feed(self, worker: WorkerProcess, values: Iterable[bytes]) -> None:
+    def feed(
+        self, worker: WorkerProcess, values: Iterable[bytes], first_timestamp: int = 0
+    ) -> None:
         """In turn, so the lines of one order lie on all partitions."""
         with Publisher(self.bench.kafka.connection) as publisher:
             for number, value in enumerate(values):
-                publisher.send(worker.topic, value, partition=number % PARTITIONS)
+                timestamp = first_timestamp and first_timestamp + number
+                publisher.send(worker.topic, value, None, number % PARTITIONS, timestamp=timestamp)
 
-    def mined(self) -> dict[str, tuple[int, Counts]]:
-        """Each stream's last snapshot by `driftset mine`, under the last worker's options."""
-        config = ["--config", self.bench.folder / "driftset.toml", "--detector", "off"]
+    def mine(self, *flags: str) -> list[Json]:
+        """What `driftset mine` prints under the last worker's options."""
+        config = ["--config", self.bench.folder / "driftset.toml", *flags]
         command = [*DRIFTSET, "mine", self.file, "--json", *config]
         output = subprocess.run(command, capture_output=True, check=True).stdout
-        return {
-            m["stream"]: (m["position"], {tuple(i["items"]): i["count"] for i in m["itemsets"]})
-            for m in map(json.loads, output.splitlines())
-        }
+        return list(map(json.loads, output.splitlines()))
+
+    def mined(self) -> dict[str, tuple[int, Counts]]:
+        """Each stream's last snapshot."""
+        return {m["stream"]: (m["position"], counts_of(m)) for m in self.mine("--detector", "off")}
 
     def run(self, views: str, role: str) -> tuple[float, int, int]:
         """Lines a CPU second on a backlog, the streams, and how many end as `mine` says."""
@@ -104,6 +113,26 @@ class Lines:
                 rates.append(f"{rate:,.0f}")
             yield [name, streams, *rates]
 
+    def agreement_row(self, name: str, views: str) -> list[object]:
+        """Every message, with the lines a millisecond apart so that their order is the file's."""
+        with self.worker(f"every = {EVERY}\n{LINES}{views}") as worker:
+            printed = self.mine()
+            self.feed(
+                worker.wait_ready(), self.values, first_timestamp=time.time_ns() // 10**6 - HOUR
+            )
+            ends = {m["stream"]: m["position"] for m in printed if m["type"] == "snapshot"}
+            await_metric(worker, "baskets", sum(ends.values()))
+            cpu_once_idle(worker)
+            assert worker.stop() == 0
+            topics = (f"{worker.app}.{topic}" for topic in ("itemsets", "drift", "mining"))
+            records = (r.value() for topic in topics for r in self.bench.kafka.records(topic))
+            published = answers(map(json.loads, filter(None, records)))
+        expected = answers(printed)
+        if wrong := [key for key, answer in expected.items() if published.get(key) != answer]:
+            raise SystemExit(f"{name}: these messages differ from `mine`: {wrong}")
+        kinds = Counter(kind for kind, *_ in expected)
+        return [name, kinds["snapshot"], kinds["drift"], kinds["mining"]]
+
     def session_row(self) -> list[str]:
         """Every session is open throughout, as each round has a view of each."""
         views = (
@@ -127,6 +156,25 @@ class Lines:
             ]
 
 
+def counts_of(snapshot: Json) -> Counts:
+    return {tuple(row["items"]): row["count"] for row in snapshot["itemsets"]}
+
+
+def answers(messages: Iterable[Json]) -> dict[tuple[object, ...], dict[Any, Any]]:
+    """Itemsets, changes and causes, by the message's kind and place. Parts are joined."""
+    found: defaultdict[tuple[object, ...], dict[Any, Any]] = defaultdict(dict)
+    for message in messages:
+        names = "type", "stream", "position", "revision", "trigger", "end"
+        answer = found[tuple(map(message.get, names))]
+        if message["type"] == "snapshot":
+            answer |= counts_of(message)
+        else:
+            answer |= {
+                tuple(row["items"]): row for row in message.get("changes") or message["causes"]
+            }
+    return found
+
+
 def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
     def reached() -> bool:
         if worker.metric("driftset_dead_letters_total"):
@@ -138,17 +186,23 @@ def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--only", choices=["lines", "sessions"])
+    parser.add_argument("--only", choices=["lines", "agreement", "sessions"])
     options = parser.parse_args()
     with open_bench(options.data) as bench:
         lines = Lines(bench, options.data / "online_retail.csv.gz")
-        if options.only != "sessions":
+        if options.only in (None, "lines"):
             print_table(
                 f"Online Retail as {len(lines.values):,} records on {PARTITIONS} partitions",
                 ["Views", "Streams, all as in `mine`", "Lines a CPU second", "With the GA agent"],
                 lines.rate_rows(),
             )
-        if options.only != "lines":
+        if options.only in (None, "agreement"):
+            print_table(
+                f"Messages, each as in `mine`, with --every {EVERY}",
+                ["Views", "Snapshots", "Drift events", "Causes of a search"],
+                [lines.agreement_row("Overall and per country", BY_COUNTRY)],
+            )
+        if options.only in (None, "sessions"):
             print_table(
                 f"{SESSIONS:,} open sessions of {VIEWS_A_SESSION} page views",
                 ["MB when ready", "MB more at the peak", "After a restart", "Views a CPU second"],
