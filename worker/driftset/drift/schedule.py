@@ -15,7 +15,7 @@ PAPER_WINDOW = 100
 """Up to this size, every alarm of the paper's rule gets its own job, as in the paper."""
 MOST_SUSPECTS = 10
 LEAST_BEFORE, BEFORE_PER_AFTER = 2_000, 3
-"""A drift's few baskets set the power of its search. More to compare with would only cost time."""
+"""A job's own baskets set the power of its search. More to compare with would only cost time."""
 
 
 class _Cause(NamedTuple):
@@ -71,9 +71,6 @@ class Schedule:
         earlier = self._latest(before.start, before.stop) if before else None
         self._pending["settled"] = cause = _Cause(change_position, drift_id, earlier, suspects)
         self._last_drift_job = position
-        if earlier and earlier.targets is None and not self._spaced:  # rare targets need them all
-            start = max(0, len(earlier) - max(LEAST_BEFORE, BEFORE_PER_AFTER * size))
-            cause = cause._replace(before=earlier.slice(start, len(earlier)))
         return [self._job("drift", cause, before.stop, position)]
 
     def is_due(self, edge: int) -> bool:
@@ -98,6 +95,9 @@ class Schedule:
         baskets = self._latest(start, end)
         start = end - len(baskets)
         _, drift_id, before, suspects = cause
+        if before and before.targets is None and not self._spaced:  # rare targets need them all
+            enough = max(LEAST_BEFORE, BEFORE_PER_AFTER * len(baskets))
+            before = before.slice(max(0, len(before) - enough), len(before))
         return Job(self._stream, self._epoch, trigger, drift_id, start, baskets, before, suspects)
 
     def _latest(self, start: int, end: int) -> Batch:
