@@ -6,11 +6,13 @@ INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constr
 demo: .venv-demo/installed
 	@.venv-demo/bin/driftset demo $(ARGS)
 
+# Tests on Kafka mostly wait, so there are more processes than a small machine has cores.
 # The second run takes the miner's kernels as plain Python.
 test: .venv/installed
+	.venv/bin/python -m compileall -q worker
 	.venv/bin/python -m driftset compile
-	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
-	NUMBA_DISABLE_JIT=1 DRIFTSET_TEST_REQUIRE_KAFKA=0 .venv/bin/pytest --quiet tests/jit tests/mining tests/related/test_recommend.py
+	.venv/bin/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	NUMBA_DISABLE_JIT=1 DRIFTSET_TEST_REQUIRE_KAFKA=0 .venv/bin/pytest --quiet --numprocesses 2 tests/jit tests/mining tests/related/test_recommend.py
 
 lint: .venv/installed
 	.venv/bin/ruff check

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -108,8 +109,10 @@ def test_threads_take_turns(kind):
     shared = kind(window=300, min_count=20)
     miner = shared if kind is Miner else shared.miner
 
+    steps = 20 if numba.config.DISABLE_JIT else 150  # plain Python is slow enough to interleave
+
     def work(thread):
-        for step in range(150):
+        for step in range(steps):
             baskets = [[f"{thread}.{step}.{n}", "ab"[n % 2], n % 3] for n in range(20)]
             shared.add_many(baskets) if kind is Miner else shared.add(baskets)
             assert miner.itemset_count <= 11
@@ -117,7 +120,7 @@ def test_threads_take_turns(kind):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
-    assert miner.position == 12_000
+    assert miner.position == 80 * steps
     assert miner.itemsets().counts == closed_by_intersection(list(miner.baskets()), 20)
 
 
