@@ -270,3 +270,10 @@ def test_a_view_takes_the_options_that_it_does_not_set():
         30,
         3,
     )
+
+
+@pytest.mark.parametrize(("ids", "warnings"), [(["no"], 1), (["order", "no"], 0)])
+def test_line_numbers_that_each_basket_repeats_get_a_warning(ids, warnings, caplog):
+    app = App(id=ids, **LINES)
+    app.send(*({"order": order, "no": no, "sku": "a"} for order in range(9) for no in (1, 2)))
+    assert ["give --id order,no" in message for message in caplog.messages] == [True] * warnings

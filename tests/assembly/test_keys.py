@@ -49,6 +49,17 @@ def test_binary_keys_are_distinct_ids(registry, registered):
     assert (sorted(app.windows()["all"]), app.rejected) == (["a"] * 298 + ["b"], [])
 
 
+def test_long_keys_that_look_framed_are_distinct_ids_beside_framed_ones(registry):
+    old, new = (avro_writer(registry, record(name, id="int")) for name in ("Old", "New"))
+    first = int.from_bytes(old({"id": 0})[:5]) << 24
+    longs = [n.to_bytes(8) for n in (*range(first, first + 5), 2**40, 2**40 + 1)]
+    assert len(old({"id": 10_000})) == 8
+    app = App(id=["@key"], schema_registry=registry.url)
+    app.send(*((key, {"items": ["a"]}) for key in (*longs, old({"id": 10_000}))))
+    app.send((longs[1], None), (longs[-1], None), (new({"id": 10_000}), {"items": ["b"]}))
+    assert (sorted(app.windows()["all"]), app.rejected) == (["a"] * 5 + ["b"], [])
+
+
 @pytest.mark.parametrize("order", ["12e45", "1.10", "null", 7, 2**70])
 def test_a_tombstone_finds_an_id_that_looks_like_json(order):
     app = App(id=["order"])

@@ -45,7 +45,9 @@ def assert_windows_hold_what_was_assembled(router):
             pipeline, serials = router.pipelines[stream], np.array([b.serial for b in baskets], int)
             held = pipeline.holds(serials)
             assert held.sum() == pipeline.miner.places
-            for basket, is_held, items in zip(baskets, held, pipeline.read(serials), strict=True):
+            for basket, is_held, items in zip(
+                baskets, held, pipeline.miner.read(serials), strict=True
+            ):
                 assert not is_held or set(items) == set(basket.items)
 
 

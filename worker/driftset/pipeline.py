@@ -178,9 +178,6 @@ class Pipeline:
     def holds(self, serials: Int64s) -> Flags:
         return self.miner.holds(serials)
 
-    def read(self, serials: Int64s) -> Batch:
-        return self.miner.read(serials)
-
     @locked
     def snapshot(self, *, decide: bool = True) -> Snapshot:
         """Unless `decide` is false, baskets that wait after a jump in time are judged first."""

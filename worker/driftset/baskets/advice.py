@@ -10,6 +10,7 @@ log = logging.getLogger(__name__)
 _SAMPLE = 1_000
 _NEARLY_ALL = 0.9
 _ENOUGH_BASKETS = 20
+_ENOUGH_MOVES = 3
 
 
 class Adviser:
@@ -71,4 +72,26 @@ class Adviser:
                 "Nearly all values of the field %r are distinct, so it will be in no frequent "
                 "itemset and only costs memory: give --bin or --mask, or leave it out",
                 field,
+            )
+
+
+class MoveAdviser:
+    """Warns once if the ids of lines seem to repeat from one basket to the next."""
+
+    def __init__(self, settings: InputSettings) -> None:
+        self._settings = settings
+        self._rows = self._moves = 0
+
+    def see(self, id_: str, basket: str, former_basket: str) -> None:
+        if self._rows > _SAMPLE:
+            return
+        self._rows += 1
+        self._moves += basket != former_basket
+        if self._moves >= max(_ENOUGH_MOVES, self._rows / 4):
+            self._rows += _SAMPLE
+            log.warning(
+                "Lines keep replacing those of other baskets: the id %.40r is in both %.40r and "
+                "%.40r. If each basket numbers its own lines, these are being lost: give --id %s",
+                *(id_, former_basket, basket),
+                ",".join((*self._settings.basket, *self._settings.id_paths)),
             )

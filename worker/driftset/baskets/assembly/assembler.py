@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from msgspec import Struct
 
+from driftset.baskets.advice import MoveAdviser
 from driftset.baskets.assembly.basket import LIVE, Basket, Fate
 from driftset.baskets.assembly.keys import NO_KEY
 from driftset.baskets.assembly.order import EntryOrder
@@ -61,6 +62,7 @@ class Assembler:
         self.changed: dict[Basket, None] = {}
         """The baskets whose newest state is not in `versions`."""
         self._clock = 0
+        self._adviser = MoveAdviser(settings)
 
     def add(self, rows: Sequence[Row], clock: int) -> None:
         """Take one or more rows, all of which came at `clock`."""
@@ -92,6 +94,8 @@ class Assembler:
         if id_ == NO_KEY:  # nothing can change it later, but it must stand apart from the others
             self.store.tickets += 1
             id_ = f"{NO_KEY}{self.store.tickets}"
+        former = self.store.ids_of(row.stream).get(id_, row)
+        self._adviser.see(id_, row.key, former.key)
         self._remove(row.stream, id_)
         if basket := self._basket_of(row):
             basket.rows = basket.rows or {}

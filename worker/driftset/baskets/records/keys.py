@@ -12,6 +12,7 @@ from driftset.settings.input import KAFKA_KEY
 
 _MISSING = InputError(f"the record's key is missing, and {KAFKA_KEY} needs it")
 _CONTROL = re.compile(rb"[\0-\x1f]")
+_LONG_BYTES = 8
 
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -52,8 +53,9 @@ class KeyReader:
         """Without Connect's `schema` and `payload`. A binary key stays bytes."""
         if not key:
             return _MISSING
-        # No schema has the id 0, which is how a small number from Java's LongSerializer starts.
-        if self._registry and is_framed(key) and any(key[:HEADER_BYTES]):
+        if self._registry and is_framed(key) and any(key[:HEADER_BYTES]):  # no schema has the id 0
+            if len(key) == _LONG_BYTES:
+                return _framed_or_long(self._registry, key)
             try:
                 return self._registry.deserialize(key)
             except InputError as error:
@@ -66,3 +68,18 @@ class KeyReader:
         with suppress(ValueError):
             return key if _CONTROL.search(key) else key.decode()
         return key
+
+
+def _framed_or_long(registry: Registry, key: bytes) -> Any:
+    """A number from Java's LongSerializer starts with a zero byte too, and stays as it is.
+
+    A key counts as framed only if its schema reads all of it, or two numbers could give one id.
+    """
+    try:
+        value = registry.deserialize(key)
+    except InputError:
+        return key
+    with suppress(InputError):
+        if registry.deserialize(key[:-1] + bytes([key[-1] ^ 1])) == value:
+            return key
+    return value

@@ -24,7 +24,8 @@ def avro_reader(schema: str, references: Iterable[str]) -> Read:
         fastavro.parse_schema(_load(reference), named)
     # Only a record carries the named types along. A record of one field is encoded as that field.
     fields = [{"name": "value", "type": _load(schema)}]
-    parsed = fastavro.parse_schema({"type": "record", "name": "_Value", "fields": fields}, named)
+    wrapper = {"type": "record", "name": "_Value", "fields": fields}
+    parsed = fastavro.parse_schema(wrapper, named, expand=True)  # or it looks up each record's type
 
     def read(value: bytes) -> Any:
         record: Any = fastavro.schemaless_reader(io.BytesIO(value[HEADER_BYTES:]), parsed)
