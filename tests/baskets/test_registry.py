@@ -146,6 +146,29 @@ def test_avro_references_may_share_a_reference(registry):
     assert list(decoded.baskets) == [("tea",)] * 2
 
 
+def test_avro_types_may_hold_each_other(registry):
+    def record(name, /, **kinds):
+        fields = [{"name": field, "type": kind} for field, kind in kinds.items()]
+        return {"type": "record", "name": name, "namespace": "shop", "fields": fields}
+
+    line = record("Line", sku="string", gift=["null", "Order"], swap=["null", "Line"])
+    schema = record("Order", first=line, last="Line")
+    tea = {"sku": "tea", "gift": None, "swap": None}
+    order = {"first": tea, "last": tea | {"gift": {"first": tea, "last": tea | {"swap": tea}}}}
+    framed = registry.register("AVRO", schema) + avro(schema, order)
+    reading = decoder(registry, items="last.gift.last.swap.sku", stream=None, time=None)
+    assert list(reading.decode([framed]).baskets) == [("tea",)]
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_large_batch_gives_what_its_records_give_alone(registry, kind):
+    record, reading = WRITERS[kind](registry)(ORDER), decoder(registry)
+    alone = list(reading.decode([record]).baskets)
+    assert list(reading.decode([record] * 600).baskets) == alone * 600
+    damaged = reading.decode([record] * 600 + [record[:-2]])
+    assert (list(damaged.baskets), [row for row, _ in damaged.rejected]) == (alone * 600, [600])
+
+
 def test_a_wrong_path_names_the_fields_of_the_schema(registry):
     [(_, why)] = decoder(registry, items="skus").decode([WRITERS["Avro"](registry)(ORDER)]).rejected
     assert "'store_id', 'at', 'lines[*].sku'" in why

@@ -67,7 +67,7 @@ def struct_type(kinds: dict[str, Any]) -> Any:
         (_attribute(name), kind, msgspec.field(default=ABSENT, name=name))
         for name, kind in kinds.items()
     ]
-    return msgspec.defstruct("Fields", fields, gc=False)
+    return msgspec.defstruct("Fields", fields, gc=False, omit_defaults=True)
 
 
 def _object_type(routes: list[Route]) -> Any:

@@ -49,7 +49,7 @@ class RecordParser:
         )
         self._keys = KeyReader(self._registry)
         self._items = None if settings.fields and not settings.items else settings.item_paths[0]
-        plain = [] if self._each or settings.is_debezium or self._registry else texts
+        plain = [] if self._each or settings.is_debezium else texts
         self._regular = RegularRecords(
             p for p in plain if not (settings.split and p == self._items)
         )
@@ -96,9 +96,13 @@ class RecordParser:
                 rejected.setdefault(record, str(error))
                 return {}
 
-        scanned = self._regular.columns(values, sizes)
+        texts = values
+        if self._registry:  # a bad record stays as it is, and `parse_whole` then says why
+            texts = recovering(map(self._registry.as_json, values), lambda n, _: values[n])
+            sizes = _sizes(texts)
+        scanned = self._regular.columns(texts, sizes)
         if others := tuple(path for path in self._texts if path not in scanned):
-            records = recovering(map(self._parser_for(others), values), parse_whole)
+            records = recovering(map(self._json_parser(others), texts), parse_whole)
         else:
             records = [None] * len(values)
         if scanned:
@@ -180,12 +184,6 @@ class RecordParser:
 
         return Rows(len(parsed), column, describe_row, rejected, origins)
 
-    def _parser_for(self, paths: tuple[str, ...]) -> Callable[[bytes], Any]:
-        parse_json, registry = self._json_parser(paths), self._registry
-        if registry is None:
-            return parse_json
-        return lambda v: registry.deserialize(v, whole=False) if is_framed(v) else parse_json(v)
-
     def _parse_whole(self, value: bytes) -> Any:
         if is_framed(value):
             if self._registry is None:
@@ -203,9 +201,13 @@ class RecordParser:
             raise InputError(f"not JSON: {error!s:.100}") from None
 
 
+def _sizes(values: Sequence[bytes]) -> Int64s:
+    return np.fromiter(map(len, values), np.int64, len(values))
+
+
 def _within_limits(values: Sequence[bytes], rejected: Rejected) -> tuple[Sequence[bytes], Int64s]:
     """The values with a stand-in for each that is past a limit, and their sizes."""
-    sizes = np.fromiter(map(len, values), np.int64, len(values))
+    sizes = _sizes(values)
     for row in np.flatnonzero(sizes > 2 * MAX_NESTING).tolist():
         value = values[row]
         if len(value) > MAX_RECORD_BYTES:

@@ -1,4 +1,4 @@
-"""Avro records as JSON values. Needs the `registry` extra.
+"""Avro records as JSON. Needs the `registry` extra.
 
 Registries accept schemas that fastavro refuses, and writers store times that Python cannot hold.
 Neither makes a record unreadable, so defaults are ignored and logical types may fail.
@@ -27,9 +27,9 @@ def avro_reader(schema: str, references: Iterable[str]) -> Read:
     wrapper = {"type": "record", "name": "_Value", "fields": fields}
     parsed = fastavro.parse_schema(wrapper, named, expand=True)  # or it looks up each record's type
 
-    def read(value: bytes) -> Any:
+    def read(value: bytes) -> bytes:
         record: Any = fastavro.schemaless_reader(io.BytesIO(value[HEADER_BYTES:]), parsed)
-        return msgspec.to_builtins(record["value"])
+        return msgspec.json.encode(record["value"])
 
     return read
 

@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
+
 from driftset.baskets.records.fields import WHOLE, Route
 from driftset.errors import DriftsetError, InputError, SettingsError
 from driftset.settings.input import InputSettings
@@ -11,7 +13,8 @@ from driftset.settings.input import InputSettings
 HEADER_BYTES = 5
 _ASK_AGAIN_SECONDS = 5
 
-Read = Callable[[bytes], Any]
+Read = Callable[[bytes], bytes]
+"""From a framed record to JSON."""
 
 
 class RegistryUnavailable(DriftsetError):  # noqa: N818
@@ -23,7 +26,7 @@ def is_framed(value: bytes) -> bool:
 
 
 class Registry:
-    """Turns framed records into JSON values. Each schema is fetched once."""
+    """Turns framed records into JSON. Each schema is fetched once."""
 
     def __init__(self, settings: InputSettings, routes: list[Route]) -> None:
         try:
@@ -36,12 +39,19 @@ class Registry:
         self._unknown: set[int] = set()
         self._unknown_since = time.monotonic()
 
-    def deserialize(self, value: bytes, *, whole: bool = True) -> Any:
-        """Unless `whole`, only what lies on the routes is sure to be there, and to be JSON."""
+    def deserialize(self, value: bytes) -> Any:
+        """All of a framed record, as a JSON value."""
+        return self._read(value, whole=True)
+
+    def as_json(self, value: bytes) -> bytes:
+        """Of a framed record, only what lies on the routes is sure to be there. Others stay."""
+        return self._read(value, whole=False) if is_framed(value) else value
+
+    def _read(self, value: bytes, *, whole: bool) -> Any:
         schema_id = int.from_bytes(value[1:HEADER_BYTES])
         try:
             read_routes, read_all = self._known.get(schema_id) or self._fetch(schema_id)
-            return read_all(value) if whole else read_routes(value)
+            return msgspec.json.decode(read_all(value)) if whole else read_routes(value)
         except (RegistryUnavailable, InputError):
             raise
         except Exception as error:  # the three libraries raise all kinds on damaged data

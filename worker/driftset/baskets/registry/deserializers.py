@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import msgspec
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 
-from driftset.baskets.limits import TOO_DEEP, nests_too_deeply
-from driftset.baskets.records.fields import Route, record_type
+from driftset.baskets.limits import MAX_NESTING, TOO_DEEP, nests_too_deeply
+from driftset.baskets.records.fields import Route
 from driftset.baskets.registry.avro import avro_reader
 from driftset.baskets.registry.client import HEADER_BYTES, Read, RegistryUnavailable
 from driftset.baskets.registry.protobuf import build_pool, protobuf_reader
@@ -31,7 +30,7 @@ class Deserializers:
             schema = self._ask(self._client.get_schema, schema_id)
             match schema.schema_type:
                 case "JSON":
-                    return _json_reader
+                    return lambda _: _read_json
                 case "PROTOBUF":
                     schema = self._ask(self._client.get_schema, schema_id, fmt="serialized")
                     texts = [
@@ -84,15 +83,10 @@ def _descriptor(text: str) -> bytes:
     return base64.b64decode(text)
 
 
-def _json_reader(routes: list[Route]) -> Read:
-    parse = msgspec.json.Decoder(record_type(routes)).decode
-
-    def read(value: bytes) -> Any:
-        if nests_too_deeply(payload := value[HEADER_BYTES:]):
-            raise InputError(TOO_DEEP)
-        return parse(payload)
-
-    return read
+def _read_json(value: bytes) -> bytes:
+    if len(payload := value[HEADER_BYTES:]) > 2 * MAX_NESTING and nests_too_deeply(payload):
+        raise InputError(TOO_DEEP)
+    return payload
 
 
 def _client_config(settings: InputSettings) -> dict[str, Any]:

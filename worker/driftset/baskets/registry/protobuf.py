@@ -1,4 +1,4 @@
-"""Protobuf messages as JSON values, as far as paths read them. Needs the `registry` extra.
+"""Protobuf messages as JSON, as far as paths read them. Needs the `registry` extra.
 
 The library parses in C, but makes JSON values in Python at many times that cost. So it gets to
 convert only what lies on the routes, and each distinct number once.
@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import Any
 
 import confluent_kafka.schema_registry.protobuf  # noqa: F401  It registers the standard types.
+import msgspec
 from confluent_kafka.schema_registry.serde import SchemaId
 from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
@@ -54,7 +55,7 @@ def protobuf_reader(pool: Any, file: Any, routes: list[Route]) -> Read:
     """After the schema's id, a record's header holds the indexes of its type within the file."""
 
     @lru_cache(_CACHED_HEADERS)
-    def tools(header: bytes) -> tuple[Read, Convert]:
+    def tools(header: bytes) -> tuple[Callable[[bytes], Any], Convert]:
         framing = SchemaId("PROTOBUF")
         framing.from_bytes(io.BytesIO(header))
         names, candidates = [file.package] if file.package else [], file.message_type
@@ -64,14 +65,14 @@ def protobuf_reader(pool: Any, file: Any, routes: list[Route]) -> Read:
         kind = message_factory.GetMessageClass(pool.FindMessageTypeByName(".".join(names)))
         return kind.FromString, converter(kind.DESCRIPTOR, routes)
 
-    def read(value: bytes) -> Any:
+    def read(value: bytes) -> bytes:
         # Numbers below 64 take a byte each, doubled. The first says how many follow.
         end = HEADER_BYTES + 1 + value[HEADER_BYTES] // 2
         if not value[HEADER_BYTES:end].isascii():
             end = SchemaId("PROTOBUF").from_bytes(io.BytesIO(value)).tell()
         parse, convert = tools(value[:end])
         [record] = convert([parse(value[end:])])
-        return record
+        return msgspec.json.encode(record)
 
     return read
 
