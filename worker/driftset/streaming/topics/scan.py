@@ -36,7 +36,8 @@ def open_consumer(
 
     A fetch serves all its `partitions` alike, so that none runs ahead and has to be paused.
     """
-    share = FETCH_BYTES // min(max(partitions, 4), 32)
+    share = FETCH_BYTES // min(max(partitions, 4), 16)
+    least = int(connection.client_properties.get("message.max.bytes", 0))  # librdkafka insists
     return open_client(
         Consumer,
         connection,
@@ -49,7 +50,7 @@ def open_consumer(
             "auto.offset.reset": offset_reset,
             "fetch.wait.max.ms": 50,
             "fetch.queue.backoff.ms": 10,
-            "fetch.max.bytes": FETCH_BYTES,
+            "fetch.max.bytes": max(FETCH_BYTES, least),
             "max.partition.fetch.bytes": share,
             "queued.min.messages": 10_000,
             "queued.max.messages.kbytes": 16 * 1024,
