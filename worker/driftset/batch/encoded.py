@@ -17,6 +17,7 @@ State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
 
 MAX_BASKET_ITEMS = 10_000
+_CACHED_CELLS = 2**16  # fresh memory for more at once costs more than the work
 
 
 def offsets_of_baskets(baskets: Sequence[Sized]) -> Int64s:
@@ -142,7 +143,8 @@ class Batch:
             return type(self)(self.names, self.codes.take(rows), offsets, *self._columns(rows))
         lengths = self.offsets[rows + 1] - self.offsets[rows]
         offsets = offsets_of(lengths)
-        cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        cells = np.repeat(self.offsets[rows] - offsets[:-1], lengths)
+        cells += np.arange(len(cells))
         return type(self)(self.names, self.codes.take(cells), offsets, *self._columns(rows))
 
     def _columns(self, rows: Any) -> list[Any]:
@@ -152,7 +154,10 @@ class Batch:
     def compact(self) -> Self:
         """The same baskets without unused names."""
         occurs = np.zeros(len(self.names), np.bool_)
-        occurs[self.codes.astype(np.intp)] = True
+        for start in range(0, len(self.codes), _CACHED_CELLS):
+            occurs[self.codes[start : start + _CACHED_CELLS].astype(np.intp)] = True
+        if occurs.all():
+            return replace(self, names=list(self.names), codes=self.codes.astype(np.int32))
         (used,) = occurs.nonzero()
         names = list(map(self.names.__getitem__, used.tolist()))
         return replace(self, names=names, codes=numbering(used, len(occurs)).take(self.codes))

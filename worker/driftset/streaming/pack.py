@@ -92,13 +92,21 @@ class Pack:
         """The baskets at these rising indices, and only the streams that they are of."""
         if len(rows) == len(self):
             return self
-        pack = self.reordered(rows)
+        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        pack = self._slice(rows[0], rows[-1] + 1) if is_run else self.reordered(rows)
         streams = one_each(self.streams, pack.stream_codes).compact()
         return replace(pack, streams=streams.names, stream_codes=streams.codes)
 
     def reordered(self, rows: Int64s) -> Self:
         columns: dict[str, Any] = {
             name: column.take(rows) if isinstance(column, Batch) else column[rows]
+            for name, column in self._columns().items()
+        }
+        return replace(self, **columns)
+
+    def _slice(self, start: int, end: int) -> Self:
+        columns: dict[str, Any] = {
+            name: column.slice(start, end) if isinstance(column, Batch) else column[start:end]
             for name, column in self._columns().items()
         }
         return replace(self, **columns)

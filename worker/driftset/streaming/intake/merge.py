@@ -138,9 +138,11 @@ def credible(timestamps: Int64s) -> Int64s:
     return np.where(stray, NO_TIMESTAMP, timestamps)
 
 
-def ready_bytes(buffers: list[Buffer]) -> int:
-    """The size of all that `release` could give."""
-    return sum(int(buffer.sizes[: len(turns)].sum()) for buffer, turns in _ready(buffers))
+def can_release(buffers: list[Buffer], size: int) -> bool:
+    """Whether `release` could give so many bytes."""
+    if sum(buffer.sizes.sum() for buffer in buffers) < size:  # far quicker to tell
+        return False
+    return sum(int(buffer.sizes[: len(turns)].sum()) for buffer, turns in _ready(buffers)) >= size
 
 
 def release(buffers: list[Buffer], max_bytes: int) -> Records | None:

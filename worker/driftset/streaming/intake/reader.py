@@ -134,7 +134,7 @@ class Input:
             self._note_ends()
         while (
             any(buffer.fetched < buffer.end for buffer in buffers)
-            and merge.ready_bytes(buffers) < BATCH_BYTES
+            and not merge.can_release(buffers, BATCH_BYTES)
             and time.monotonic() < self._round_began + ROUND
         ):
             self._fetcher.fetch(0.005)
