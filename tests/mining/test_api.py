@@ -11,6 +11,7 @@ import pytest
 from driftset import Drift, Miner, Pipeline
 from driftset.batch import Batch
 from driftset.errors import InputError
+from driftset.mining.diu.costs import Method
 from tests.oracles import closed_by_intersection
 
 
@@ -135,3 +136,15 @@ def test_names_that_print_alike_are_one_item_in_a_stored_window_too():
     miner = Miner.load(state["miner"], miner.settings)
     assert miner.itemsets().counts == {("caf\xe9",): 3, ("caf\xe9", "green tea"): 2}
     assert miner.count(["cafe\u0301", "green\u202ftea"]) == 2
+
+
+@pytest.mark.parametrize("support", ["2%", "10%", "37%"])
+def test_a_question_after_each_basket_follows_the_threshold_while_the_window_fills(support):
+    miner = Miner(window=120, min_support=support)
+    miner._maintainer.planner.always = Method.SLIDE
+    baskets = [[f"{divisor}:{n * n % divisor}" for divisor in (2, 3, 5, 7)] for n in range(150)]
+    for end, basket in enumerate(baskets, 1):
+        miner.add(basket)
+        window = baskets[max(0, end - 120) : end]
+        expected = closed_by_intersection(window, miner.settings.threshold(len(window)))
+        assert miner.itemset_count == len(expected)

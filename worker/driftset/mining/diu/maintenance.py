@@ -151,8 +151,8 @@ class Maintainer:
             case Method.SLIDE:
                 if floor > size.floor:
                     raise_floor(tree.nodes(), floor)
-                if window.size == self._settings.window and floor == threshold:
-                    self.quick_slides = _QUICK_SLIDES
+                if floor == threshold:
+                    self.quick_slides = self._slides_at(threshold, window.size)
                 limits = self._capacity, self._settings.max_items
                 self._slider = self._slider or new_slider(self._window, tree.nodes(), *limits)
                 return None if slide(self._slider, _NO_BASKET, NO_ARRIVAL) == OVERFLOW else tree
@@ -161,6 +161,15 @@ class Maintainer:
             case Method.COUNT if self._counters is not None:
                 return self._count(tree, self._counters, floor)
         return None
+
+    def _slides_at(self, threshold: int, size: int) -> int:
+        """For how many more baskets the threshold of a count window is sure to stay."""
+        if not isinstance(full := self._settings.window, int):
+            return 0
+        slides = _QUICK_SLIDES
+        while slides and self._settings.threshold(min(size + slides, full)) > threshold:
+            slides //= 2
+        return slides
 
     def _start_counting(self, floor: int, itemsets: int) -> LazyTree | None:
         """None if the counters would be too large against the closed itemsets or the window."""
