@@ -107,12 +107,10 @@ def test_a_miss_waits_for_its_own_part_and_results_do_without_the_rest(
     miner.add_many([["a", "b"]] * 1_000)
     assert miner.itemset_count == 1
     compile_kernels(["rebuild", "window"])
-    Compilation(["rebuild", "scan"], ["slide"])
+    Compilation(["scan"], ["slide"])
     assert seven() == 7
     assert seven.stats.cache_hits.total() == 1
-    assert [text[:22] for text in caplog.messages[-2:]] == [
-        f"Compiling: {n} of 2 done" for n in (1, 2)
-    ]
+    assert caplog.messages[-1] == "Compiling: 1 of 1 done (scan)"
 
     monkeypatch.delattr(maintenance, "new_slider")
     monkeypatch.delattr(maintenance, "new_counters")

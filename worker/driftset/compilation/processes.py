@@ -18,7 +18,9 @@ log = logging.getLogger(__name__)
 
 _MOST_PROCESSES = 3
 """Each takes up to 500 MB."""
-_AWAITED = "rebuild", "window", "input"
+_AWAITED = "window", "input"
+_EARLY = "scan", *_AWAITED
+"""The longest part starts at once, beside those that a worker waits for."""
 _COMMAND = [sys.executable, "-P", "-m", "driftset", "compile", "--serve"]
 
 
@@ -75,7 +77,7 @@ class Compilation:
         self.started = True
         # The other methods give the same results, so nobody need wait for them.
         Planner.only_rebuild = bool({"slide", "count"} & self._unfinished - self._first)
-        for part in self._parts:
+        for part in sorted(self._parts, key=lambda part: part not in _EARLY):
             self._waiting.put(part)
         for _ in range(min(_cores(), _MOST_PROCESSES)):
             threading.Thread(target=self._run_process, daemon=True).start()
