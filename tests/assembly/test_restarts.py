@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from driftset.baskets.assembly import assembler, store
+from driftset.streaming.miner.partition import Partition
+from driftset.streaming.topics.control import Origin
 from tests.assembly.app import App
+from tests.streaming.samples import MemoryPublisher
 
 KINDS = {
     "versions": {"id": ["@key"]},
@@ -69,3 +72,17 @@ def test_a_restart_changes_nothing(kind, seed, monkeypatch):
         assert outcome(apps[0]) == outcome(apps[1])
         for shard in apps[0].shards:
             assert_windows_hold_what_was_assembled(shard.router)
+
+
+@pytest.mark.parametrize("every_after", [3, None])
+def test_a_replay_of_the_log_gives_the_same_revision(every_after, monkeypatch):
+    """The amended basket leaves in the same pack, and only a snapshot keeps it until its turn."""
+    app, packs, table = App(id=["n"], window=2, every=3), [], {}
+    monkeypatch.setattr(app._packer._publisher, "send", lambda _, v, partition: packs.append(v))
+    app.send({"n": 1, "items": ["a"]})
+    app.send(*({"n": n, "items": ["b"]} for n in (1, 2, 3)))
+    live = Partition(0, app.config, Origin(), table, MemoryPublisher())
+    live.take(packs)
+    config = App(id=["n"], window=2, every=every_after).config
+    later = [Partition(0, config, Origin(), table, MemoryPublisher()) for _ in range(2)]
+    assert [p.shard.router.snapshot("all").version for p in (live, *later)] == [(1, 3, 1)] * 3

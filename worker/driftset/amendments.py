@@ -47,12 +47,17 @@ class Amender:
         baskets = [version.basket for version in versions if version.is_first]
         return LeftOut(stream, as_batch(baskets), "failed")
 
-    def apply(self, pipeline: Pipeline, versions: list[Version]) -> Iterator[Result]:
-        """Additions go ahead of amendments, which changes no window, but not past a snapshot."""
+    def apply(
+        self, pipeline: Pipeline, versions: list[Version], every: int | None
+    ) -> Iterator[Result]:
+        """Additions go ahead of amendments, but not past a multiple of `every`.
+
+        That changes no window. It may change a revision, if a basket leaves before its amendment.
+        """
         remaining = iter(versions)
         first = [next(remaining)]
         while first:
-            room, every = _AT_ONCE, pipeline.every
+            room = _AT_ONCE
             if every:  # the basket that is due for a snapshot starts the next run
                 room = min(room, every - 1 - (pipeline.position + first[0].is_first) % every)
             run, first = first, []

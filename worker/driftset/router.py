@@ -39,6 +39,8 @@ class Router:
     ) -> None:
         self.views = {view.name: view for view in views}
         self.every, self._isolating = every, isolating
+        self.replaying = False
+        """If so, `every` still orders additions and amendments, but gives no snapshots."""
         self._amenders = {view.name: Amender(view) for view in views if view.input.assembles}
         self.epoch = epoch
         """What a new stream gets. It rises when streams are removed, as they may come back."""
@@ -111,7 +113,7 @@ class Router:
             for stream, versions in amender.versions():
                 if stream not in self.failed:
                     pipeline = self._pipeline(stream)
-                    yield from self._run(pipeline, amender.apply(pipeline, versions))
+                    yield from self._run(pipeline, amender.apply(pipeline, versions, self.every))
                 if stream in self.failed:
                     yield amender.lost(stream, versions)
             yield from amender.refusals()
@@ -150,7 +152,7 @@ class Router:
     ) -> Iterator[Result]:
         stream, position, revision = pipeline.stream, pipeline.position, pipeline.miner.revision
         held = pipeline.gate and pipeline.gate.held
-        pipeline.every = self.every
+        pipeline.every = None if self.replaying else self.every
         with self._isolated(stream):
             yield from results
             if pipeline.position > position or pipeline.miner.revision > revision:

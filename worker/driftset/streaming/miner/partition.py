@@ -124,12 +124,13 @@ class Partition:
 
     def _checkpoint(self) -> None:
         """A failure need not recur in a replay, so its stream comes back only after this."""
-        shard = self.shard
-        value = codec.encode(shard.dump())
+        # Revisions depend on --every, so the log that follows must be replayed under the same.
+        shard, every = self.shard, {"every": self._config.snapshots.every}
+        value = codec.encode(shard.dump() | every)
         while shard.router.failed:
             metrics.FAILED_STREAMS.inc(len(shard.router.failed))
             self.snapshots.expire(shard.expire(sorted(shard.router.failed)).streams)
-            value = codec.encode(shard.dump())
+            value = codec.encode(shard.dump() | every)
         self._store.write_checkpoint(shard.epoch, shard.offset, value)
         self._publisher.confirm()
         self._store.delete_superseded()

@@ -25,7 +25,7 @@ def shard_settings(config: Config) -> State:
 
 
 def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut] | None]:
-    """If the state has format 1, also the logged baskets that now need a dead letter."""
+    """If it must be stored anew, also the logged baskets that now need a dead letter."""
     checkpoint, settings = store.checkpoint(), shard_settings(config)
     state, outdated = codec.decode(checkpoint), codec.format_of(checkpoint) == 1
     del checkpoint
@@ -42,9 +42,10 @@ def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut
     if settings["views"]:
         replayed["views"] = {v: now.get(v, old) | _counting(old) for v, old in before.items()}
     shard = Shard.load(state | {"terms": replayed})
-    results = shard.add(decoded(store.logged_packs()))  # all were confirmed before they were logged
+    every, shard.router.replaying = state.get("every", config.snapshots.every), True
+    results = shard.add(decoded(store.logged_packs()), every)  # all were confirmed, then logged
     left_out = [result for result in results if outdated and isinstance(result, LeftOut)]
-    shard.offset = end
+    shard.offset, shard.router.replaying = end, False
 
     renewed = {view for view, names in changed.items() if names}
     causes = [f"{flag(name)} changed" for name in sorted(set().union(*changed.values()))]
@@ -59,7 +60,7 @@ def restore(store: Store, end: int, config: Config) -> tuple[Shard, list[LeftOut
             shard = Shard.load(shard.dump() | {"terms": settings}, epoch, renewed)
         except SettingsError as error:
             raise SettingsError(f"{error}: {WAY_OUT}") from None
-    return shard, left_out if outdated else None
+    return shard, left_out if outdated or every != config.snapshots.every else None
 
 
 def _counting(stored: State) -> State:
