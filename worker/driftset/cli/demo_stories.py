@@ -1,7 +1,7 @@
 """What the demo is fed without a file: a shop's orders and a service's log, in a view each."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, islice, repeat
 
 import orjson
 
@@ -15,6 +15,9 @@ from driftset.settings.views import ViewSettings
 
 LOG_WINDOW = 2_000
 """Shorter than an incident, so that the window's rate shows where it starts and ends."""
+
+_HEAD_START = 750
+"""So many orders come first. The view then opens on the shop, whose kernels are ready sooner."""
 
 _START, _STEP = 1_709_539_200_000, 250  # in ms: 4 March 2024, and four baskets a second
 
@@ -33,6 +36,10 @@ def story_records(settings: SyntheticSettings, seed: int) -> Iterator[Record]:
     baskets = zip(
         quest_stream(settings, seed), request_log(seed), count(_START, _STEP), strict=False
     )
-    for order, request, time in baskets:
-        yield b"orders", orjson.dumps({"view": "shop", "items": order, "time": time})
-        yield b"requests", orjson.dumps({"view": "log", **request._asdict(), "time": time})
+    for size in chain([_HEAD_START], repeat(1)):
+        if not (some := list(islice(baskets, size))):
+            return
+        for order, _, time in some:
+            yield b"orders", orjson.dumps({"view": "shop", "items": order, "time": time})
+        for _, request, time in some:
+            yield b"requests", orjson.dumps({"view": "log", **request._asdict(), "time": time})
