@@ -5,6 +5,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -25,6 +26,8 @@ COLUMNS = (
     *("id", "resolves", "change_position", "change_time", "time"),
 )
 
+_in_order = itemgetter(*COLUMNS)
+
 Row = dict[str, Any]
 
 
@@ -35,13 +38,12 @@ class Spreadsheet:
 
     def lines(self, result: Shown) -> bytes:
         """The result's rows, after the header if these are the first."""
-        where: Row = {"stream": text_cell(result.stream)}
+        where: Row = dict.fromkeys(COLUMNS, "") | {"stream": text_cell(result.stream)}
         if not isinstance(result, RelatedTable):
             position = result.end if isinstance(result, Mining) else result.position
             where |= {"epoch": result.epoch, "position": position}
         text = io.StringIO()
-        writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
-        writer.writerows(where | row for row in _rows(result))
+        csv.writer(text).writerows(_in_order(where | row) for row in _rows(result))
         header, self._header = self._header, b""
         return header + text.getvalue().encode()
 

@@ -63,6 +63,8 @@ class Selection:
         rules = Rules(self._rows(asked, lambda rule: rule.antecedents + rule.consequents))
         rules.limited = message.rules.limited
         match message:
+            case _ if not (self.top or self.min_size > 1 or self.containing):
+                return replace(message, rules=rules)
             case Snapshot(itemsets=itemsets):
                 counts = dict(self._rows(itemsets.counts.items(), lambda entry: entry[0]))
                 return replace(message, itemsets=replace(itemsets, counts=counts), rules=rules)
