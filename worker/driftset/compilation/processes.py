@@ -18,20 +18,20 @@ log = logging.getLogger(__name__)
 
 _MOST_PROCESSES = 3
 """Each takes up to 500 MB."""
-_AWAITED = "window", "input"
-_EARLY = "scan", *_AWAITED
-"""The longest part starts at once, beside those that a worker waits for."""
+_INTAKE = "window", "input"
+_EARLY = "scan", *_INTAKE
+"""The longest part starts at once, beside those that are needed first."""
 _COMMAND = [sys.executable, "-P", "-m", "driftset", "compile", "--serve"]
 
 
-def prepare(first: Sequence[str], later: Sequence[str] = ()) -> None:
-    """Load these parts. If they have to be compiled, return as soon as baskets can be taken.
+def prepare(first: Sequence[str], later: Sequence[str] = (), *, hurry: bool = False) -> None:
+    """Load these parts. If they have to be compiled, the later ones follow in the background.
 
-    The others follow in the background, so a worker can join its groups meanwhile.
+    With `hurry`, so do all but those that it takes to read and store baskets.
     """
-    compilation = Compilation(first, later)
-    for part in sorted([*first, *later], key=lambda part: part not in _AWAITED):
-        if part in _AWAITED or not compilation.started:
+    compilation, awaited = Compilation(first, later), _INTAKE if hurry else first
+    for part in sorted([*first, *later], key=lambda part: part not in awaited):
+        if part in awaited or not compilation.started:
             compile_kernels([part])
 
 

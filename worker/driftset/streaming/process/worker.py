@@ -74,7 +74,7 @@ class Worker:
         control = Control(config.connection)
         if config.worker.role != "genetic":
             control.agree(config, PartitionLookup(config.connection).sources([config.names.packs]))
-        prepare(*_kernel_parts(config))
+        prepare(*_kernel_parts(config), hurry=is_embedded(cluster))  # nobody else waits there
         gc.freeze()  # all is loaded, and stays
         return control, partitions
 
