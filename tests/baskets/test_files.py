@@ -108,6 +108,18 @@ def test_a_basket_that_equals_the_header_stays(baskets, body):
     assert baskets("tea\n" + body, "data.csv", header=True) == baskets(body, "data.csv")
 
 
+@pytest.mark.parametrize(
+    ("header", "early", "times", "late"),
+    [
+        ("0,1,2\n", "5,7\n8,9,10\n4\n", 20, "0,1,2\n"),
+        ("tea,jam\n", "oat\nrye,oat\n", 100_000, "tea,jam\ntea\njam,rye\n"),
+    ],
+)
+def test_a_late_basket_that_equals_the_header_stays(baskets, header, early, times, late):
+    body = early * times + late
+    assert baskets(header + body, header=True) == baskets(body, header=False)
+
+
 def test_a_header_below_a_skipped_title_is_pointed_out(baskets, caplog):
     baskets("March\ncart,second\n" + "tea,jam\nrye\n" * 20 + "gin\n", header=True)
     assert "Line 2 shares no item with the next ones" in caplog.text

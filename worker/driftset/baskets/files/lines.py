@@ -39,7 +39,8 @@ def read_lines(
     top = head.text
     header, head = take_header(head, delimiter) if files.header else ([], head)
     if header and _stands_apart(header, top := top.removesuffix(head.text), head, delimiter):
-        head, rest = _without(top, head), map(partial(_without, top), rest)
+        without_seams = partial(_without_seams, header, top, delimiter)
+        head, rest = without_seams(head), map(without_seams, rest)
     if _are_lists(list(filter(None, head.lines[:SAMPLE_ROWS]))):
         yield from (_printed_lists(block, source.split or ",") for block in chain([head], rest))
         return
@@ -78,16 +79,27 @@ def read_lines(
 
 def _stands_apart(header: Row, line: str, head: Block, delimiter: str) -> bool:
     """Whether a line that equals the header is a seam of joined files, and cannot be a basket."""
-    others = _without(line, head).text
-    cells = re.split(f'[\n"{re.escape(delimiter)}]', others)
     rare = 4 * head.text.count(line) <= len(head.lines)
-    return rare and {*map(str.strip, header)} & {*map(str.strip, cells)} <= {""}
+    return rare and not _shares_items(header, _without(line, head), delimiter)
+
+
+def _without_seams(header: Row, line: str, delimiter: str, block: Block) -> Block:
+    """Each block is judged anew, as items may first be sold late in a file."""
+    if line not in block.text:
+        return block
+    others = _without(line, block)
+    return block if _shares_items(header, others, delimiter) else others
+
+
+def _shares_items(header: Row, block: Block, delimiter: str) -> bool:
+    """Among numbered items, a header such as `0,1,2` may be a basket too."""
+    names = {*map(str.strip, header)} - {""}
+    cells = {*map(str.strip, re.split(f'[\n"{re.escape(delimiter)}]', block.text))}
+    return bool(names & cells) or ("".join(names).isdigit() and any(map(str.isdigit, cells)))
 
 
 def _without(line: str, block: Block) -> Block:
     """Blank lines take its places, so that the others keep their numbers."""
-    if line not in block.text:
-        return block
     text = re.sub(f"(?m)^{re.escape(line)}", "\n" * line.count("\n"), block.text)
     return Block(block.first_line, text)
 
