@@ -4,12 +4,14 @@ from driftset.batch import Batch
 from driftset.genetic.job import Job
 from driftset.settings.mining import MiningSettings
 from driftset.streaming import codec
+from driftset.streaming.genetic import jobs
 from driftset.streaming.genetic.jobs import ABANDONED_AFTER, JobQueue, job_records
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(codec, "MAX_RECORD_BYTES", 200)
+    monkeypatch.setattr(jobs, "LINGER", 0)
 
 
 def chunks(start, trigger="drift", stream="all", epoch=1):
@@ -17,9 +19,9 @@ def chunks(start, trigger="drift", stream="all", epoch=1):
     return list(job_records(job, MiningSettings(min_count=7)))
 
 
-def queue_of(*jobs, first_epoch=1):
+def queue_of(*sent, first_epoch=1):
     queue = JobQueue(first_epoch, 0)
-    for offset, (key, chunk) in enumerate(record for job in jobs for record in job):
+    for offset, (key, chunk) in enumerate(record for job in sent for record in job):
         queue.add(offset, 0, key, chunk)
     return queue
 
@@ -73,9 +75,11 @@ def test_jobs_from_before_a_reset_are_dropped():
     assert run_all(queue) == [("all", "drift", 1)]
 
 
-def test_only_the_newest_job_lingers():
-    queue = queue_of(chunks(1), chunks(2))
-    assert queue.start(linger=3_600).superseded
-    queue.finish()
-    assert queue.start(linger=3_600) is None
-    assert not queue.start().superseded
+def test_only_the_newest_job_of_a_backlog_lingers(monkeypatch):
+    monkeypatch.setattr(jobs, "LINGER", 3_600)
+    assert not queue_of(chunks(1)).start().superseded
+    queue = queue_of(chunks(1), chunks(2), chunks(3))
+    for _ in range(2):
+        assert queue.start().superseded
+        queue.finish()
+    assert (len(queue), queue.start()) == (1, None)

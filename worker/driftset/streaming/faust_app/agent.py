@@ -6,6 +6,7 @@ from typing import Any
 from driftset.kafka.publisher import Publisher
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.app import App
+from driftset.streaming.process.turns import Turns
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Origin
 
@@ -15,11 +16,14 @@ class GroupAgent(ABC):
 
     name: str
 
-    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
+    def __init__(
+        self, app: App, config: Config, origin: Origin, watchdog: Watchdog, turns: Turns
+    ) -> None:
         self._app = app
         self._config = config
         self._origin = origin
         self._watchdog = watchdog
+        self._turns = turns
         self._publisher = Publisher(config.connection, patient=True)
         self._generation = -1
         self._committed: dict[int, int] = {}

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from typing import Any
 
 from driftset.genetic.search import run_job
@@ -13,12 +12,11 @@ from driftset.streaming.faust_app.agent import GroupAgent
 from driftset.streaming.faust_app.app import App
 from driftset.streaming.genetic.jobs import JobQueue, PendingJob
 from driftset.streaming.process import metrics
+from driftset.streaming.process.turns import Turns
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Origin
 
 TICK = 0.1  # seconds
-LINGER = 0.5  # seconds for a newer job to come, so that a backlog gets no searches in vain
-COMMIT_EVERY = 1  # seconds
 MAX_WAITING_BYTES = 32_000_000  # further jobs wait in Kafka
 
 log = logging.getLogger(__name__)
@@ -29,8 +27,10 @@ class GeneticAgent(GroupAgent):
 
     name = "genetic agent"
 
-    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
-        super().__init__(app, config, origin, watchdog)
+    def __init__(
+        self, app: App, config: Config, origin: Origin, watchdog: Watchdog, turns: Turns
+    ) -> None:
+        super().__init__(app, config, origin, watchdog, turns)
         self._queues: dict[int, JobQueue] = {}
         self._ended = asyncio.Event()
         app.spawn(self._search_in_turn())
@@ -79,9 +79,11 @@ class GeneticAgent(GroupAgent):
 
     async def _search_in_turn(self) -> None:
         while not self._app.closing:
-            due = time.monotonic() + COMMIT_EVERY
-            while (busy := await self._search_each()) and time.monotonic() < due:
-                pass
+            if any(job and job.superseded for job in map(JobQueue.start, self._queues.values())):
+                async with self._turns.one() as turn:
+                    while not turn.done() and await self._search_each(only_superseded=True):
+                        pass
+            busy = await self._search_each()
             if self._owns_partitions:
                 self._beat()
                 self._report_lag()
@@ -93,11 +95,12 @@ class GeneticAgent(GroupAgent):
                 await asyncio.sleep(TICK)
         self._ended.set()
 
-    async def _search_each(self) -> bool:
+    async def _search_each(self, *, only_superseded: bool = False) -> bool:
         """A job of each partition. False if there was none."""
         busy = False
         for number, queue in self._queues.items():
-            if self.ready and (pending := queue.start(LINGER)):
+            pending = queue.start() if self.ready else None
+            if pending and (pending.superseded or not only_superseded):
                 busy = True
                 if await asyncio.to_thread(self._search, number, queue, pending):
                     queue.finish()

@@ -5,6 +5,7 @@ import time as clock
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 import msgspec
@@ -15,6 +16,9 @@ from driftset.streaming import codec
 from driftset.streaming.config import dump_settings, load_settings
 
 ABANDONED_AFTER = 3_600  # seconds by which the topic has moved on past a job that lacks chunks
+LINGER = 2
+"""The seconds for which a job waits for a successor, if it came as soon after another job. That is
+a backlog, in which most searches would be in vain."""
 
 
 class Label(NamedTuple):
@@ -56,7 +60,8 @@ class PendingJob:
     time: float
     chunks: dict[int, bytes] = field(default_factory=dict)
     superseded: bool = False
-    arrived: float = field(default_factory=clock.monotonic)
+    due: float = 0
+    """The monotonic time from which it runs although it is not superseded."""
 
     @property
     def size(self) -> int:
@@ -77,6 +82,7 @@ class JobQueue:
         """The first may be running."""
         self._newest: dict[tuple[str, str], PendingJob] = {}
         self._time = 0.0
+        self._last_arrival = -inf
         self.next_offset = start
         self.waiting_bytes = 0
         """Of the whole jobs that are not finished."""
@@ -105,18 +111,22 @@ class JobQueue:
             for key, copy in self._arriving.items()
             if (key.slot, key.rank) != (slot, rank)
         }
+        now = clock.monotonic()
+        if job.label.trigger != "filled":
+            job.due = now + LINGER * (now < self._last_arrival + LINGER)
+            self._last_arrival = now
         self._whole.append(job)
         self.waiting_bytes += job.size
         if slot not in self._newest or rank >= self._newest[slot].label.rank:
             self._newest[slot] = job
 
-    def start(self, linger: float = 0) -> PendingJob | None:
-        """The whole job that has waited longest, once it is superseded or `linger` seconds old."""
+    def start(self) -> PendingJob | None:
+        """The whole job that has waited longest, once it is superseded or due."""
         if not self._whole:
             return None
         job = self._whole[0]
         job.superseded = job.label.rank < self._newest.get(job.label.slot, job).label.rank
-        return job if job.superseded or clock.monotonic() >= job.arrived + linger else None
+        return job if job.superseded or clock.monotonic() >= job.due else None
 
     def finish(self) -> None:
         job = self._whole.popleft()

@@ -18,6 +18,7 @@ from driftset.streaming.miner.pace import Pace
 from driftset.streaming.miner.partition import Partition
 from driftset.streaming.miner.table import StateTable
 from driftset.streaming.process import metrics
+from driftset.streaming.process.turns import Turns
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import WAY_OUT, Origin
 from driftset.streaming.topics.loss import report_loss
@@ -43,8 +44,10 @@ class MinerAgent(GroupAgent):
 
     name = "miner"
 
-    def __init__(self, app: App, config: Config, origin: Origin, watchdog: Watchdog) -> None:
-        super().__init__(app, config, origin, watchdog)
+    def __init__(
+        self, app: App, config: Config, origin: Origin, watchdog: Watchdog, turns: Turns
+    ) -> None:
+        super().__init__(app, config, origin, watchdog, turns)
         self._table = StateTable(app, config.names.state, self._publisher, self._beat)
         self._partitions: dict[int, Partition] = {}
         self._waiting: list[Message] = []
@@ -103,7 +106,8 @@ class MinerAgent(GroupAgent):
 
     async def _work(self, step: Callable[..., Outcome], *arguments: object) -> Outcome:
         try:
-            return await asyncio.to_thread(step, *arguments)
+            async with self._turns.one():
+                return await asyncio.to_thread(step, *arguments)
         except Exception:
             self._generation = -1  # before the next task's turn: a shard may be half changed
             self._app.closing = True

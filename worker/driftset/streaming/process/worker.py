@@ -26,6 +26,7 @@ from driftset.streaming.intake.agent import IntakeAgent
 from driftset.streaming.miner.agent import MinerAgent
 from driftset.streaming.process.health import HealthServer
 from driftset.streaming.process.memory import tune_allocator
+from driftset.streaming.process.turns import Turns
 from driftset.streaming.process.watchdog import Watchdog, exit_within
 from driftset.streaming.topics.control import Control
 from driftset.streaming.topics.offsets import PartitionLookup
@@ -103,16 +104,16 @@ class Worker:
 
     def _assemble(self, control: Control, partitions: int) -> None:
         config, origin = self._config, control.origin
-        watchdog = Watchdog(config.worker.stall_timeout)
+        watchdog, turns = Watchdog(config.worker.stall_timeout), Turns()
         consumers: list[GroupAgent] = []
         # Two groups, so that genetic workers come and go without a pause in mining.
         if config.worker.role != "genetic":
             self._apps.append(app := App("miner", config.names.packs, config))
-            consumers.append(MinerAgent(app, config, origin, watchdog))
+            consumers.append(MinerAgent(app, config, origin, watchdog, turns))
             self._intake = IntakeAgent(app, config, control, partitions, watchdog)
         if config.worker.role != "miner":
             self._apps.append(app := App("genetic", config.names.jobs, config))
-            consumers.append(GeneticAgent(app, config, origin, watchdog))
+            consumers.append(GeneticAgent(app, config, origin, watchdog, turns))
         self._consumers = consumers
         for app in self._apps:
             app.launch()
