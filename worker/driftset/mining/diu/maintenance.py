@@ -45,7 +45,8 @@ class Maintainer:
         self._share_under_limit = 0.0
         """The same as a share of the window, which may have grown by the next rebuild."""
         self._asked = False
-        self._may_shrink = not isinstance(settings.window, int)
+        self._may_shrink = False
+        """Whether to keep the floor below the threshold. That can cost several times as much."""
 
     def refresh(self) -> LazyTree:
         """The tree, brought up to date with the window."""
@@ -62,7 +63,8 @@ class Maintainer:
             return tree
         threshold, size = self._settings.threshold(window.size), tree.measure()
         self.quick_slides = 0
-        self._may_shrink |= window.places > window.size
+        fell = threshold < size.floor and 4 * window.backlog < window.size
+        self._may_shrink |= window.places > window.size or (fell and not self._floor_under_limit)
         # A restored tree waits for a question, so that replaying stored baskets mines nothing.
         useful = self._asked and self._serves(size.floor, size.itemsets, threshold)
         tree = self._update(tree, size, window, threshold) if useful else None
