@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 
 from benchmarks.common import arguments, print_table
@@ -25,19 +26,13 @@ EVERY, HOUR = 1_000, 3_600_000
 SESSIONS, VIEWS_A_SESSION = 1_000_000, 3
 LINES = 'basket = "InvoiceNo"\nitems = "StockCode"\ntime = "InvoiceDate"\n'
 BY_COUNTRY = '[views.overall]\n[views.country]\nstream = "Country"\n'
-FOUR_VIEWS = """
-[views.week]
-window = "7d"
-[views.month]
-window = "30d"
-[views.country-week]
-stream = "Country"
-window = "7d"
-[views.country-month]
-stream = "Country"
-window = "30d"
-"""
-ONE_VIEW = '[views.month]\nwindow = "30d"\n'
+EACH_VIEW = {
+    "30 days": '[views.month]\nwindow = "30d"\n',
+    "7 days": '[views.week]\nwindow = "7d"\n',
+    "30 days, per country": '[views.country-month]\nstream = "Country"\nwindow = "30d"\n',
+    "7 days, per country": '[views.country-week]\nstream = "Country"\nwindow = "7d"\n',
+}
+ONE_VIEW, FOUR_VIEWS = EACH_VIEW["30 days"], "".join(EACH_VIEW.values())
 
 Json = dict[str, Any]
 Counts = dict[tuple[str, ...], int]
@@ -97,21 +92,21 @@ class Lines:
         same = sum(s and (s.position, s.itemsets.counts) == expected[n] for n, s in found.items())
         return rate, len(expected), same
 
-    def rate_rows(self) -> Iterator[list[object]]:
-        cases = {
-            "No views": "",
-            "Overall and per country": BY_COUNTRY,
-            "One view of 30 days": ONE_VIEW,
-            "Four views: both, at 7 and 30 days": FOUR_VIEWS,
-        }
-        for name, views in cases.items():
-            rates = []
-            for role in ("miner", "all"):
-                rate, streams, same = self.run(views, role)
-                if same < streams:
-                    raise SystemExit(f"{name}: {streams - same} streams differ from `mine`")
-                rates.append(f"{rate:,.0f}")
-            yield [name, streams, *rates]
+    def rate_rows(self, rounds: int) -> Iterator[list[object]]:
+        """The cases take turns, and each one's best round counts."""
+        cases = {"None": "", **EACH_VIEW, "Those four together": FOUR_VIEWS}
+        runs = [[self.checked_run(views) for views in cases.values()] for _ in range(rounds)]
+        rates, streams = np.max(runs, axis=0).T
+        costs = 1e6 / rates
+        for name, count, rate, cost in zip(cases, streams, rates, costs, strict=True):
+            ratios = (f"{cost / one:.2f}x" for one in (costs[1], costs[1:-1].mean()))
+            yield [name, f"{count:.0f}", f"{rate:,.0f}", *ratios]
+
+    def checked_run(self, views: str) -> tuple[float, int]:
+        rate, streams, same = self.run(views, "all")
+        if same < streams:
+            raise SystemExit(f"{streams - same} streams differ from `mine` under {views!r}")
+        return rate, streams
 
     def agreement_row(self, name: str, views: str) -> list[object]:
         """Every message, with the lines a millisecond apart so that their order is the file's."""
@@ -179,7 +174,9 @@ def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
     def reached() -> bool:
         if worker.metric("driftset_dead_letters_total"):
             raise SystemExit(f"good records became dead letters:\n{worker.log}")
-        return worker.metric(f"driftset_{name}_total") >= least
+        if not (done := worker.metric(f"driftset_{name}_total") >= least):
+            time.sleep(1)  # the worker pays for each request
+        return done
 
     worker.wait_until(reached, name, 600)
 
@@ -187,14 +184,21 @@ def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["lines", "agreement", "sessions"])
+    parser.add_argument("--rounds", type=int, default=2, help="of the part `lines`")
     options = parser.parse_args()
     with open_bench(options.data) as bench:
         lines = Lines(bench, options.data / "online_retail.csv.gz")
         if options.only in (None, "lines"):
             print_table(
                 f"Online Retail as {len(lines.values):,} records on {PARTITIONS} partitions",
-                ["Views", "Streams, all as in `mine`", "Lines a CPU second", "With the GA agent"],
-                lines.rate_rows(),
+                [
+                    "Views",
+                    "Streams",
+                    "Lines a CPU second",
+                    "CPU against 30 days",
+                    "Against the mean of the four",
+                ],
+                lines.rate_rows(options.rounds),
             )
         if options.only in (None, "agreement"):
             print_table(

@@ -29,7 +29,8 @@ def test_stored_state_of_format_1_opens_and_carries_on(setup, min_count):
 
 
 @pytest.mark.parametrize("setup", SETUPS)
-def test_stored_jobs_of_format_1_open(setup):
+def test_stored_jobs_of_format_1_open(setup, monkeypatch):
+    monkeypatch.setattr("driftset.streaming.genetic.jobs.LINGER", 0)
     queue = JobQueue(1, 0)
     for offset, (key, chunk) in enumerate(STORED[setup]["jobs"]):
         queue.add(offset, 0, key, chunk)

@@ -70,7 +70,8 @@ def test_stored_state_opens_and_carries_on(setup, stored, monkeypatch):
     }
 
 
-def test_stored_jobs_open(stored):
+def test_stored_jobs_open(stored, monkeypatch):
+    monkeypatch.setattr("driftset.streaming.genetic.jobs.LINGER", 0)
     queue, streams = JobQueue(1, 0), set()
     for offset, (key, chunk) in enumerate(stored["jobs"]):
         queue.add(offset, 0, key, chunk)
