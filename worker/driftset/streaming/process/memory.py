@@ -9,7 +9,7 @@ from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _CHECK_EVERY, _TRIM_EVERY = 0.5, 30  # seconds
-_TRIM_AFTER = 32 * 2**20  # bytes of growth
+_TRIM_AFTER = 16 * 2**20  # bytes of growth
 
 
 def tune_allocator() -> None:
@@ -17,7 +17,7 @@ def tune_allocator() -> None:
     if platform.libc_ver()[0] == "glibc":
         # Or each thread keeps the large arrays that it has freed: a third of the peak.
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**20)
         libc.mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)  # or each batch faults its pages in again
         libc.mallopt(_M_ARENA_MAX, 2)
         threading.Thread(target=_trim, args=[libc], name="trim", daemon=True).start()
