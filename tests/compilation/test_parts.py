@@ -71,7 +71,7 @@ def test_only_what_the_options_use_comes_first():
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(processes, "_COMMAND", [sys.executable, "-c", CHILD, str(tmp_path)])
-    monkeypatch.setattr(processes, "_cores", lambda: 1)
+    monkeypatch.setattr(processes, "cores", lambda: 1)
     monkeypatch.setattr(KernelCache, "wait_for_more", None)
     yield tmp_path
     (tmp_path / "go").touch()

@@ -9,6 +9,9 @@ Int64s = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
+CACHED_CELLS = 2**16
+"""NumPy first widens indices to 64 bits. Fresh memory for more at once costs more than the work."""
+
 
 def offsets_of(lengths: Int64s) -> Int64s:
     """Where each of several runs starts when laid end to end, and where the last one ends."""
@@ -22,6 +25,17 @@ def numbering(codes: Int64s, size: int) -> Int32s:
     numbers = np.full(size, -1, np.int32)
     numbers[codes] = np.arange(len(codes))
     return numbers
+
+
+def recoded(codes: Int32s, new_codes: Int32s) -> Int32s:
+    """`new_codes[codes]`."""
+    if len(codes) <= CACHED_CELLS:
+        return new_codes.take(codes)
+    result = np.empty(len(codes), new_codes.dtype)
+    for start in range(0, len(codes), CACHED_CELLS):
+        part = slice(start, start + CACHED_CELLS)
+        result[part] = new_codes.take(codes[part])
+    return result
 
 
 def sort_within(keys: Int32s | Int64s, offsets: Int64s) -> Int32s:

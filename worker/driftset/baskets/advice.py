@@ -82,9 +82,11 @@ class MoveAdviser:
         self._settings = settings
         self._rows = self._moves = 0
 
+    @property
+    def samples(self) -> bool:
+        return self._rows <= _SAMPLE
+
     def see(self, id_: str, basket: str, former_basket: str) -> None:
-        if self._rows > _SAMPLE:
-            return
         self._rows += 1
         self._moves += basket != former_basket
         if self._moves >= max(_ENOUGH_MOVES, self._rows / 4):

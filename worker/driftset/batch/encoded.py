@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftset.arrays import Flags, Int32s, Int64s, numbering, offsets_of
+from driftset.arrays import CACHED_CELLS, Flags, Int32s, Int64s, numbering, offsets_of, recoded
 from driftset.batch.coercion import Baskets, Time, all_to_milliseconds, in_chunks
 from driftset.batch.items import item_names
 
@@ -17,7 +17,6 @@ State = dict[str, Any]
 """What is stored of an object: nested dicts and lists of JSON values and NumPy arrays."""
 
 MAX_BASKET_ITEMS = 10_000
-_CACHED_CELLS = 2**16  # fresh memory for more at once costs more than the work
 
 
 def offsets_of_baskets(baskets: Sequence[Sized]) -> Int64s:
@@ -104,7 +103,7 @@ class Batch:
             new = recode < 0
             recode[new] = len(names) + np.arange(np.count_nonzero(new))
             names += compress(batch.names, new.tolist())
-            shared.append(replace(batch, names=names, codes=recode.take(batch.codes)))
+            shared.append(replace(batch, names=names, codes=recoded(batch.codes, recode)))
         return shared
 
     def renamed(self, names: list[str]) -> Self:
@@ -112,7 +111,7 @@ class Batch:
         if names == self.names and "" not in names:
             return self
         distinct, recode = _numbered(["", *names], len(names) + 1)
-        codes = recode[1:].take(self.codes) - 1
+        codes = recoded(self.codes, recode[1:] - 1)
         kept = codes >= 0
         offsets = offsets_of(kept.astype(np.int64))[self.offsets]
         return replace(self, names=distinct[1:], codes=codes[kept], offsets=offsets)
@@ -154,13 +153,13 @@ class Batch:
     def compact(self) -> Self:
         """The same baskets without unused names."""
         occurs = np.zeros(len(self.names), np.bool_)
-        for start in range(0, len(self.codes), _CACHED_CELLS):
-            occurs[self.codes[start : start + _CACHED_CELLS].astype(np.intp)] = True
+        for start in range(0, len(self.codes), CACHED_CELLS):
+            occurs[self.codes[start : start + CACHED_CELLS].astype(np.intp)] = True
         if occurs.all():
             return replace(self, names=list(self.names), codes=self.codes.astype(np.int32))
         (used,) = occurs.nonzero()
         names = list(map(self.names.__getitem__, used.tolist()))
-        return replace(self, names=names, codes=numbering(used, len(occurs)).take(self.codes))
+        return replace(self, names=names, codes=recoded(self.codes, numbering(used, len(occurs))))
 
     def dump(self, *, compact: bool = True) -> State:
         batch = self.compact() if compact else self

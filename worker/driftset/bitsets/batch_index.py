@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.arrays import Int32s, Int64s, numbering, offsets_of
+from driftset.arrays import Int32s, Int64s, numbering, offsets_of, recoded
 from driftset.batch import Batch
 from driftset.bitsets.cover import Cover, narrow, support
 from driftset.jit import hot, kernel, lowest_bit, macro, unsigned
@@ -53,7 +53,7 @@ def rarest_first(names: Sequence[str], counts: Int64s, min_count: int) -> Int64s
 
 def index_batch(batch: Batch, codes: Int64s, covers: int) -> BatchIndex:
     """Index baskets that repeat no item. Item `i` is `codes[i]`; other codes are left out."""
-    items = numbering(codes, len(batch.names)).take(batch.codes)
+    items = recoded(batch.codes, numbering(codes, len(batch.names)))
     lengths, counts, word_counts = _count(items, batch.lengths, len(codes))
     offsets, starts, width = offsets_of(lengths), offsets_of(word_counts), len(batch) // 64 + 1
     index = BatchIndex(

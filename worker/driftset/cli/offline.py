@@ -1,6 +1,5 @@
 """What the worker's agents do, in one process and without Kafka."""
 
-import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +7,7 @@ from threading import Event
 
 from driftset.baskets.decoded import DEFAULT_STREAM, Decoded
 from driftset.clocks.ageing import InputClock, wall_clock
+from driftset.compilation import cores
 from driftset.genetic.job import Job
 from driftset.genetic.search import run_job
 from driftset.pipeline import LeftOut, Reason, Result
@@ -17,7 +17,7 @@ from driftset.router import Router
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.views import View, prefix_of
 
-_SEARCHES = min(os.cpu_count() or 1, 4)
+_SEARCHES = min(cores(), 4)
 
 
 class OfflineRun:

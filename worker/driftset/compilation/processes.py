@@ -43,7 +43,7 @@ def serve() -> None:
             print("done", flush=True)
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -79,7 +79,7 @@ class Compilation:
         Planner.only_rebuild = bool({"slide", "count"} & self._unfinished - self._first)
         for part in sorted(self._parts, key=lambda part: part not in _EARLY):
             self._waiting.put(part)
-        for _ in range(min(_cores(), _MOST_PROCESSES)):
+        for _ in range(min(cores(), _MOST_PROCESSES)):
             threading.Thread(target=self._run_process, daemon=True).start()
 
     def _run_process(self) -> None:

@@ -9,6 +9,7 @@ from driftset.results.messages import Trigger
 
 MAX_ITEMS = 4_000_000
 """In all the baskets on one side of a job. A search takes about 40 bytes for each."""
+_CELLS_PER_NAME = 32  # with more, dropping the unused names costs more than sending them
 
 
 @dataclass(frozen=True)
@@ -35,20 +36,16 @@ class Job:
         baskets, before = _latest(self.baskets), self.before and _latest(self.before)
         return replace(self, start=self.end - len(baskets), baskets=baskets, before=before)
 
-    def with_shared_names(self) -> Self:
-        """The job with one numbering of the items for both sides."""
-        if not self.before:
-            return self
-        baskets, before = Batch.with_shared_names([self.baskets, self.before])
-        return replace(self, baskets=baskets, before=before)
-
     def dump(self) -> State:
         """The earlier baskets go without times, which no search reads, and share the names."""
         if not self.before:
             return vars(self) | {"baskets": self.baskets.dump(), "before": None}
-        both, cells = Batch.join([self.baskets, self.before]).compact(), len(self.baskets.codes)
-        baskets = replace(self.baskets, names=both.names, codes=both.codes[:cells])
-        before = replace(self.before, names=both.names, codes=both.codes[cells:], times=None)
+        baskets, before = Batch.with_shared_names([self.baskets, self.before])
+        before, cells = replace(before, times=None), len(baskets.codes)
+        if len(baskets.names) * _CELLS_PER_NAME > cells + len(before.codes):
+            both = Batch.join([baskets, before]).compact()
+            baskets = replace(baskets, names=both.names, codes=both.codes[:cells])
+            before = replace(before, names=both.names, codes=both.codes[cells:])
         earlier: State = before.dump(compact=False) | {"names": []}
         return vars(self) | {"baskets": baskets.dump(compact=False), "before": earlier}
 

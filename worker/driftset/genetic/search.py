@@ -46,7 +46,7 @@ def run_job(
     Unless more is asked for, the search is a short one, in proportion to the job. The causes are
     found by its end in any case, so a `superseded` job has the same ones.
     """
-    job = job.bounded().with_shared_names()
+    job = job.bounded()
     short = min(genetic.evaluations, 10_000 + 20 * len(job.baskets))
     asked = "evaluations" in genetic.model_fields_set
     # A drift's few baskets hold a great many chance itemsets, which are not worth a longer search.
@@ -63,18 +63,21 @@ def run_job(
 
 
 class Search:
-    """One job's search, which can be run in stages. The job's sides share their names."""
+    """One job's search, which can be run in stages."""
 
     def __init__(
         self, job: Job, mining: MiningSettings, genetic: GeneticSettings, budget: int
     ) -> None:
+        if job.before:
+            baskets, before = Batch.with_shared_names([job.baskets, job.before])
+            job = replace(job, baskets=baskets, before=before)
         self._job, self._mining, self._genetic, self.budget = job, mining, genetic, budget
         self._min_count = least_count(job, mining)
         derived = zlib.crc32(f"{job.stream!a} {job.start} {job.end}".encode())
         self._seed = derived if genetic.seed is None else genetic.seed
         self._names: list[str] = []
         self._state: Evolution | None = None
-        self._outcome, self._spent = PAUSED, 0
+        self._begun, self._outcome, self._spent = False, PAUSED, 0
         self.names_suspects = not job.suspects and bool(job.before or _target_rate(job.baskets))
         """Whether the fittest are tried as causes, since the scan has named no itemsets. Either
         may be too long for the beam to reach."""
@@ -94,7 +97,8 @@ class Search:
 
     def run(self, evaluations: int, cancelled: Callable[[], bool] = lambda: False) -> bool:
         """Go on until this many evaluations are spent in all. False if it was cancelled."""
-        self._state = self._state or self._begin()
+        if not self._begun:
+            self._state, self._begun = self._begin(), True
         while self._state and self._outcome == PAUSED and self._spent < evaluations:
             if cancelled():
                 return False

@@ -59,7 +59,7 @@ def search_window(
     """Search the baskets that a miner holds, beside those that another one does."""
     start, earlier = miner.position - len(miner), before.baskets() if before else None
     job = Job(stream, 1, "filled", None, start, miner.baskets(), earlier)
-    search = Search(job.with_shared_names(), miner.settings, genetic, genetic.evaluations)
+    search = Search(job, miner.settings, genetic, genetic.evaluations)
     search.run(genetic.evaluations)
     given = miner.settings.model_fields_set | genetic.model_fields_set
     return replace(search.result(brief=not given & _ASKING_FOR_ALL), causes=search.causes())

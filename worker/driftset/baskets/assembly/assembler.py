@@ -94,8 +94,8 @@ class Assembler:
         if id_ == NO_KEY:  # nothing can change it later, but it must stand apart from the others
             self.store.tickets += 1
             id_ = f"{NO_KEY}{self.store.tickets}"
-        former = self.store.ids_of(row.stream).get(id_, row)
-        self._adviser.see(id_, row.key, former.key)
+        if self._adviser.samples:
+            self._adviser.see(id_, row.key, self.store.ids_of(row.stream).get(id_, row).key)
         self._remove(row.stream, id_)
         if basket := self._basket_of(row):
             basket.rows = basket.rows or {}

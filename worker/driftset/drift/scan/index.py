@@ -55,7 +55,7 @@ class Index:
         self.targeted = self.history.targeted
         self._restarts, self.muted = self._live_restarts(), self._live_muted()
         old, self.columns = self.columns, empty_columns(self.block)
-        if 2 * old.extent[0]["links"] > len(old.links):  # unless a burst has left it too large
+        if 3 * old.extent[0]["links"] > len(old.links):  # unless a burst has left it too large
             self.columns = self.columns._replace(links=old.links)
         if self._names is self.history.names:
             self.columns = self.columns._replace(tiebreaks=old.tiebreaks, fields=old.fields)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from driftset.arrays import Int32s, Int64s
+from driftset.arrays import Int32s, Int64s, recoded
 from driftset.batch import Batch, item_name, item_names
 from driftset.batch.encoded import offsets_of_baskets
 from driftset.mining.window.interning import Interner, intern, new_interner, worth_interning
@@ -55,7 +55,7 @@ class Vocabulary(dict[object, int]):
             return batch
         if len(batch.names) > len(batch.codes):
             batch = batch.compact()
-        return replace(batch, names=self.names, codes=self.ids(batch.names).take(batch.codes))
+        return replace(batch, names=self.names, codes=recoded(batch.codes, self.ids(batch.names)))
 
     def ids(self, names: Sequence[str]) -> Int32s:
         """For names that are clean, which makes new ones cheap."""
