@@ -103,6 +103,13 @@ def test_joined_files_repeat_the_header_of_their_baskets(baskets, header, lines)
     assert baskets((header + body) * 3, header=True) == baskets(body * 3)
 
 
+def test_a_line_that_is_skipped_as_a_repeated_header_is_named(baskets, caplog):
+    body = "tea,jam\nrye\n" * 5
+    assert baskets(f"gin,lime\n{body}gin,lime\n{body}", header=True) == baskets(body * 2)
+    [warning] = caplog.messages
+    assert "Line 12 repeats the header" in warning
+
+
 @pytest.mark.parametrize("body", ["tea\njam\n" * 9, "tea\ntea,jam\n" + "rye\n" * 9])
 def test_a_basket_that_equals_the_header_stays(baskets, body):
     assert baskets("tea\n" + body, "data.csv", header=True) == baskets(body, "data.csv")

@@ -1,5 +1,6 @@
 """Files with a basket a line, separated by whitespace or by a delimiter."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -24,6 +25,8 @@ from driftset.baskets.lists import printed_list, split_items
 from driftset.batch import Batch
 from driftset.errors import InputError
 from driftset.settings.input import FileSettings, InputSettings
+
+log = logging.getLogger(__name__)
 
 _SEVERAL_ITEMS = re.compile(r"\S[\s,;|]+\S")
 _SAMPLE_CELLS = 20_000  # very long lines are judged by fewer of them
@@ -88,7 +91,12 @@ def _without_seams(header: Row, line: str, delimiter: str, block: Block) -> Bloc
     if line not in block.text:
         return block
     others = _without(line, block)
-    return block if _shares_items(header, others, delimiter) else others
+    if others.text == block.text or _shares_items(header, others, delimiter):
+        return block
+    pairs = enumerate(zip(block.lines, others.lines, strict=False), block.first_line)
+    number = next(number for number, (old, new) in pairs if old != new)
+    log.warning("Line %d repeats the header, and is skipped as a seam of joined files", number)
+    return others
 
 
 def _shares_items(header: Row, block: Block, delimiter: str) -> bool:
