@@ -16,6 +16,7 @@ from driftset.errors import SettingsError
 from driftset.results import wire
 from driftset.results.messages import Cause
 from driftset.results.related import Companion, Related, RelatedTable
+from driftset.results.rules import Rules
 from driftset.results.selection import Selection
 from driftset.settings.output import OutputSettings
 from tests.results.samples import closed_itemsets, drift, mining, snapshot
@@ -83,6 +84,16 @@ def test_tables_survive_a_legacy_encoding(monkeypatch):
 def test_tables_say_when_a_result_is_not_all(printed):
     assert "--max-itemsets" in printed(replace(SHOP, itemsets=replace(SHOP.itemsets, limited=True)))
     assert "perhaps not all" in printed(mining())
+
+
+def test_a_drifts_causes_stand_alone_unless_itemsets_are_asked_for(printed):
+    cause = Cause(("ice",), 9, 0.5, 1e-9, count_before=1, support_before=0.01)
+    explained = replace(mining(rows=8), causes=[cause], rules=Rules())
+    assert "mixer" not in printed(explained)
+    assert "also found 8 itemsets" in printed(explained)
+    assert printed(explained, top=7).count("mixer") == 7
+    assert printed(explained, containing=["mixer 3"]).count("mixer") == 1
+    assert printed(replace(explained, drift_id=None)).count("mixer") == 5
 
 
 @pytest.mark.parametrize("form", [{}, {"json": True}, {"csv": True}])

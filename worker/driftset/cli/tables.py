@@ -36,7 +36,7 @@ class Layout:
     def __init__(self, selection: Selection, *, clipped: bool = False) -> None:
         self._filter = replace(selection, top=None, rank_by=selection.rank_by or "leverage")
         self._top = selection.top or DEFAULT_TOP
-        self._top_below_causes = selection.top or _TOP_BELOW_CAUSES
+        self._asked_top = selection.top
         self._clipped = clipped
         self._overflow: OverflowMethod = "ellipsis" if clipped else "fold"
 
@@ -112,6 +112,12 @@ class Layout:
             yield self._line("Superseded by a newer search, so no itemsets are listed.")
             return
         ending = "converged" if mining.stopped == "converged" else "budget spent"
+        is_asked = self._asked_top or len(mining.itemsets) < total
+        if mining.causes and mining.drift_id and not (is_asked or mining.rules):
+            # Beside a drift's causes, the fittest itemsets are mostly a few large baskets' overlap.
+            found = cells.among(total, total, "itemset")
+            yield Text(f"The search also found {found}; --top N shows them.", "dim")
+            return
         yield self._line(
             f"{cells.among(len(mining.itemsets), total, 'itemset')} in "
             f"{mining.min_count:,}+ baskets, perhaps not all; "
@@ -127,7 +133,7 @@ class Layout:
             + (() if row.rate is None else (cells.percent(row.rate),))
             for row in mining.itemsets
         )
-        top = self._top_below_causes if mining.causes else None
+        top = self._asked_top or _TOP_BELOW_CAUSES if mining.causes else None
         yield from self._table(headers + ("rate",) * targeted, rows, len(mining.itemsets), top)
         yield from self._rules(mining.rules)
 
