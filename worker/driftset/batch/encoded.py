@@ -79,6 +79,12 @@ class Batch:
         return cls(values, codes, offsets, all_to_milliseconds(moments)).renamed(item_names(values))
 
     @classmethod
+    def of_names(cls, baskets: Sequence[Sequence[str]]) -> Self:
+        """Baskets or itemsets whose names are clean already."""
+        offsets = offsets_of_baskets(baskets)
+        return cls(*_numbered(chain.from_iterable(baskets), offsets[-1]), offsets)
+
+    @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
         """One or more batches, end to end."""
         if len(batches) == 1:

@@ -92,7 +92,7 @@ class Report:
 
     def _counts(self, itemsets: list[Items]) -> list[int]:
         # Joined after every name, the itemsets come to be coded by their genes.
-        batch = Batch.join([Batch.of([self._names]), Batch.of(itemsets)])
+        batch = Batch.join([Batch.of_names([self._names]), Batch.of_names(itemsets)])
         genes = sort_within(batch.codes, batch.offsets)
         counts: list[int] = count_each(self._state.now.baskets, genes, batch.offsets[1:]).tolist()
         return counts

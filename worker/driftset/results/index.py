@@ -18,7 +18,7 @@ class CountIndex:
 
     def __init__(self, counts: dict[tuple[str, ...], int], cached_bits: int = _CACHED_BITS) -> None:
         """`counts` has closed itemsets by falling count."""
-        batch = Batch.of(list(counts))
+        batch = Batch.of_names(list(counts))
         self._counts = np.fromiter(counts.values(), np.int64, len(counts))
         self._codes = {name: code for code, name in enumerate(batch.names)}
         owners = np.arange(len(counts), dtype=np.int32).repeat(batch.lengths)

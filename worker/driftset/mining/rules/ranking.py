@@ -41,7 +41,7 @@ class _Ranking:
 
     def __init__(self, itemsets: Itemsets, min_confidence: Decimal, wanted: int) -> None:
         self._itemsets = list(itemsets.counts)
-        self.closed = Batch.of(self._itemsets)
+        self.closed = Batch.of_names(self._itemsets)
         self.codes = rarest_first(self.closed.names, np.bincount(self.closed.codes), 1)
         self._baskets, self._wanted = itemsets.baskets, wanted
         self._counts = np.fromiter(itemsets.counts.values(), np.int64, len(itemsets))

@@ -73,10 +73,14 @@ class ValueWindow(AmendableWindow):
         ):
             with self._lock:
                 self._admit_waiting()
-                batch = self._encoded(*self._vocabulary.encode_baskets(chunk))
-                marks = None if flags is None else np.array(flags, np.bool_)
-                batch = replace(batch, times=all_to_milliseconds(moments), targets=marks)
-                self._upsert(self.timed(batch), keys or ())
+                items, offsets = self._vocabulary.encode_baskets(chunk)
+                batch = self.timed(self._encoded(items, offsets, all_to_milliseconds(moments)))
+                if flags is not None:
+                    batch = replace(batch, targets=np.array(flags, np.bool_))
+                if keys:
+                    self._upsert(batch, keys)
+                else:
+                    self.add_batch(batch)
 
     def advance(self, time: Time) -> None:
         """Let the baskets leave that are too old for a time window that ends at `time`."""
@@ -115,8 +119,8 @@ class ValueWindow(AmendableWindow):
 
     def _upsert(self, batch: Batch, ids: Sequence[Hashable]) -> None:
         """As `add` for each. Runs of new ids are admitted together."""
-        if ids:  # blanks go, as a change on the way may have the batch numbered again
-            refuse_long_baskets(batch := without_repeats(batch))
+        # Blanks go, as a change on the way may have the batch numbered again.
+        refuse_long_baskets(batch := without_repeats(batch))
         start, rows = 0, dict[Hashable, int]()
         for row, id in enumerate(ids):
             if id is not None and (self._is_known(id) or id in rows):
