@@ -1,10 +1,12 @@
 """Assembly in a backlog, where one pack spans much time, and under wrong clocks."""
 
 import random
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
+from driftset.baskets.assembly import basket
 from driftset.pipeline import LeftOut, Pipeline
 from driftset.streaming.miner import refusals
 from tests.assembly.app import START, App, line
@@ -56,6 +58,16 @@ def test_a_basket_that_stays_open_for_longer_than_the_window_is_not_late(restart
     assert (app.left_out, app.snapshot().position) == ([], 121)
 
 
+@pytest.mark.parametrize("lead", [-FAST, FAST])
+def test_a_long_session_is_not_late_in_a_stream_that_keeps_local_time(lead):
+    app = App(window="15m", basket_wait="2m", **LINES)
+    for minute in range(40):
+        app.send(*(line(order, "a", at=app.now + lead) for order in (minute, "long")))
+        app.wait(60)
+    backlog(app, [], 1).wait(120)
+    assert (app.left_out, app.snapshot().position) == ([], 41)
+
+
 def test_a_failed_streams_waiting_basket_is_a_dead_letter_that_names_its_view(monkeypatch):
     app = App(id=["order"], time="at", views={"short": {"window": "15m"}})
     app.send(*({"order": n, "items": ["a"], "at": START + FAST * (n == 40)} for n in range(41)))
@@ -67,3 +79,19 @@ def test_a_failed_streams_waiting_basket_is_a_dead_letter_that_names_its_view(mo
     [letter] = refusals.letters_for(lost, shard.marks.sources, app.config)
     assert letter.offset == 40
     assert letter.reason.startswith("view short: the stream 'short/all' failed")
+
+
+def test_closing_a_basket_does_not_look_at_all_the_open_ones(monkeypatch):
+    """Of 20,000 sessions, 100 end at each step, and a late one has to enter with them."""
+    app, looks = App(window="15m", basket_wait="20m", **LINES), count()
+    for second in range(0, 1_000, 5):
+        app.now = START + second * SECOND
+        app.send(*(line(f"{second}/{n}", "a", at=app.now) for n in range(100)))
+    app.wait(205)
+    is_current = basket._is_current
+    monkeypatch.setattr(basket, "_is_current", lambda *a: next(looks) < 0 or is_current(*a))
+    for n in range(10):
+        app.send(line(f"late {n}", "a", at=START - 600 * SECOND))
+        app.wait(5)
+    assert app.snapshot().position == 1_110
+    assert next(looks) < 20_000

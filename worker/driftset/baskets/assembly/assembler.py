@@ -67,7 +67,6 @@ class Assembler:
     def add(self, rows: Sequence[Row], clock: int) -> None:
         """Take one or more rows, all of which came at `clock`."""
         self._clock = max(self._clock, clock)
-        self._order.note(min(map(_START, rows)))
         for row in rows:
             if row.id is None:
                 if basket := self._basket_of(row):
@@ -214,6 +213,8 @@ class Assembler:
                 self.versions[basket.stream].append(Version(basket, items, basket.target))
             elif basket.rows == {}:
                 self.store.forget(basket)
+            else:
+                self._order.note(basket)
 
     def _check_limits(self, basket: Basket) -> None:
         if why_too_large(basket.items) or len(basket.rows or ()) > MAX_ROWS:
