@@ -95,3 +95,15 @@ def test_closing_a_basket_does_not_look_at_all_the_open_ones(monkeypatch):
         app.wait(5)
     assert app.snapshot().position == 1_110
     assert next(looks) < 20_000
+
+
+@pytest.mark.parametrize("restarting", [False, True])
+def test_a_basket_that_has_left_is_let_go_although_an_earlier_one_stays(restarting):
+    app = App(restarting, id=["order"], time="at", window="30d", max_window_baskets=50)
+    app.send({"order": "fast", "items": ["a"], "at": START + FAST})
+    for at in range(0, 1_000, 100):
+        app.send(*({"order": n, "items": ["a"], "at": START + n} for n in range(at, at + 100)))
+    stores = [shard.router._amenders[""].assembler.store for shard in app.shards]
+    assert sum(len(store.entered["all"]) for store in stores) <= 150
+    app.send({"order": "fast", "items": ["f"], "at": START + FAST})
+    assert app.windows() == {"all": ["f"] + ["a"] * 49}

@@ -137,8 +137,11 @@ class Amender:
             for _ in range(int(held.argmax()) if held.any() else len(held)):
                 store.depart(entered.popleft())
             if held.any():
-                return
+                break
             size *= 4
+        if len(entered) > 2 * pipeline.miner.places:  # one that is ahead in time holds them up
+            for is_held in pipeline.holds(np.array([basket.serial for basket in entered])).tolist():
+                (entered.append if is_held else store.depart)(entered.popleft())
 
     def _targets(self, versions: Sequence[Version]) -> Flags | None:
         return np.array([version.target for version in versions]) if self._targeted else None
