@@ -202,6 +202,12 @@ def test_a_window_in_the_future_recovers_however_full_it_is():
     assert (run.left_out, run.window()) == ([], good)
 
 
+def test_a_fast_clock_that_began_the_stream_is_judged_when_it_comes_again():
+    good, stray = steady(1_000), START + FAST + 500 * SECOND
+    run = Run().add([START + FAST]).pause(NOW).add([*good[:500], stray, *good[500:]])
+    assert (run.left_out, run.window()) == ([("stray", stray)], window_of(good))
+
+
 skewed = st.lists(st.sampled_from([0] * 8 + [FAST, -FAST, 10 * MINUTE, DAY]), max_size=120)
 
 

@@ -69,7 +69,7 @@ class Gate:
     span: int
     newest: int | None = None
     first: int | None = None
-    """The time of the first basket that passed."""
+    """The time of the first basket that passed, unless the window has gone back further."""
     floor: float = inf
     """While a jump is in doubt: the times up to this were late even before it."""
     support: int = 0
@@ -97,6 +97,7 @@ class Gate:
                 strays[row] = True
             elif verdict is _Verdict.REWIND:
                 self.newest, self.floor, self.refused = int(batch.times[row]), inf, 0
+                self.first = min(self.first or 0, self.newest)  # it may have been the wrong one
                 yield _step(batch, strays, start, row)._replace(rewind=self.newest)
                 start = row
             else:
