@@ -68,6 +68,17 @@ def test_a_long_session_is_not_late_in_a_stream_that_keeps_local_time(lead):
     assert (app.left_out, app.snapshot().position) == ([], 41)
 
 
+@pytest.mark.parametrize("restarting", [False, True])
+def test_a_short_session_after_a_long_one_is_no_stray_in_local_time(restarting):
+    app = App(restarting, window="15m", basket_wait="2m", **LINES)
+    for order, minutes in enumerate([1, 10, 1]):
+        for minute in range(minutes + 5):
+            if minute < minutes:
+                app.send(line(order, "a", at=app.now + FAST))
+            app.wait(60)
+    assert (app.left_out, app.snapshot().position) == ([], 3)
+
+
 def test_a_failed_streams_waiting_basket_is_a_dead_letter_that_names_its_view(monkeypatch):
     app = App(id=["order"], time="at", views={"short": {"window": "15m"}})
     app.send(*({"order": n, "items": ["a"], "at": START + FAST * (n == 40)} for n in range(41)))

@@ -150,6 +150,28 @@ def test_live_a_sparse_stream_in_local_time_loses_nothing():
     assert (run.left_out, run.position()) == ([], 20)
 
 
+@pytest.mark.parametrize("was_live", [False, True])
+def test_a_backlog_in_local_time_may_end_with_a_jump(was_live):
+    run, times = Run(), steady(5, NOW + FAST - 4 * HOUR, HOUR)
+    if was_live:
+        run.add([NOW + FAST - DAY], now=NOW - DAY).pause(NOW - DAY, NOW - DAY + 2 * SECOND)
+        run.pause(NOW - DAY + 3 * SECOND).add(steady(10, NOW + FAST - 10 * HOUR))
+    run.add(times).pause(*steady(10, NOW))
+    assert (run.left_out, run.window()) == ([], times[-1:])
+
+
+def test_live_a_stream_in_local_time_still_refuses_a_basket_from_its_future():
+    run = Run().add(good := steady(100, NOW + FAST - 100 * SECOND)).pause(NOW)
+    run.add([stray := NOW + FAST + HOUR]).pause(*steady(10, NOW))
+    assert (run.left_out, run.window()) == ([("stray", stray)], good)
+
+
+def test_a_lead_that_proved_wrong_excuses_no_later_stray():
+    run = Run().add(steady(500, NOW + FAST)).pause(NOW).add(good := steady(50, NOW)).pause(NOW)
+    run.add([stray := NOW + HOUR]).pause(*steady(10, NOW))
+    assert (run.left_out, run.window()) == ([("stray", stray)], good)
+
+
 def test_a_jump_that_was_taken_on_trust_is_undone():
     run = Run().add(steady(100)).add([START + FAST]).pause(NOW, NOW + 8 * SECOND)
     assert run.window() == [START + FAST]

@@ -78,6 +78,8 @@ class Gate:
     """Baskets in a row that were lost for disagreeing with `newest`. Enough of them overrule it."""
     held: Batch | None = None
     held_since: int | None = None
+    lead: int | None = None
+    """The furthest that `newest` has been ahead of a worker's clock. A backlog does not show it."""
 
     def steps(self, batch: Batch | None, pause: Pause | None = None) -> Iterator[Step]:
         """Offer the next baskets, or tell of a pause."""
@@ -85,6 +87,8 @@ class Gate:
             self.doubt_if_ahead_of(pause.now)
             if self.support > CONFIRMING and self._agree(pause.now, self.newest):
                 self.floor = inf  # no late upload may undo a window at the present
+            if self.newest is not None and not self.held:
+                self.lead = max(self.lead or 0, self.newest - pause.now)
         if not (parts := [part for part in (self.held, batch) if part]):
             return
         batch, self.held, start = Batch.join(parts), None, 0
@@ -98,6 +102,7 @@ class Gate:
             elif verdict is _Verdict.REWIND:
                 self.newest, self.floor, self.refused = int(batch.times[row]), inf, 0
                 self.first = min(self.first or 0, self.newest)  # it may have been the wrong one
+                self.lead = None
                 yield _step(batch, strays, start, row)._replace(rewind=self.newest)
                 start = row
             else:
@@ -205,12 +210,14 @@ class Gate:
         self.refused += 1
         return _Verdict.PASS
 
-    @staticmethod
-    def _is_in_future(time: int, newest: int, pause: Pause) -> bool:
+    def _is_in_future(self, time: int, newest: int, pause: Pause) -> bool:
         """Not if the stream's own clock is known to run ahead, as one in local time may."""
         if pause.now is None:
             return newest <= wall_clock() + TOLERANCE < time
-        return time > max(pause.now, pause.expected or 0) + TOLERANCE
+        if self.lead is None and newest > pause.now + TOLERANCE:
+            return False
+        # After a backlog, or a basket that was open for long, `expected` falls short.
+        return time > max(pause.now + (self.lead or 0), pause.expected or 0) + TOLERANCE
 
     def _is_patient(self, pause: Pause, patience: int = 0) -> bool:
         until = (self.held_since or 0) + max(patience, PATIENCE)
