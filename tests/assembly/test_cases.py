@@ -277,3 +277,13 @@ def test_line_numbers_that_each_basket_repeats_get_a_warning(ids, warnings, capl
     app = App(id=ids, **LINES)
     app.send(*({"order": order, "no": no, "sku": "a"} for order in range(9) for no in (1, 2)))
     assert ["give --id order,no" in message for message in caplog.messages] == [True] * warnings
+
+
+@pytest.mark.parametrize(
+    ("key", "skus", "warnings"),
+    [("{order}", "abc", 1), ("{order}", "aaa", 0), ("{order}/{no}", "abc", 0)],
+)
+def test_a_key_that_all_lines_of_a_basket_share_gets_a_warning(key, skus, warnings, caplog):
+    app, lines = App(id=["@key"], **LINES), list(enumerate(skus))
+    app.send(*((key.format(order=o, no=n), line(o, sku)) for o in range(50) for n, sku in lines))
+    assert ["tells them apart" in message for message in caplog.messages] == [True] * warnings

@@ -76,19 +76,21 @@ class Adviser:
 
 
 class MoveAdviser:
-    """Warns once if the ids of lines seem to repeat from one basket to the next."""
+    """Warns once if the ids of lines seem to repeat, within a basket or from one to the next."""
 
     def __init__(self, settings: InputSettings) -> None:
         self._settings = settings
-        self._rows = self._moves = 0
+        self._rows = self._moves = self._overwritten = 0
 
     @property
     def samples(self) -> bool:
         return self._rows <= _SAMPLE
 
-    def see(self, id_: str, basket: str, former_basket: str) -> None:
+    def see(self, id_: str, basket: str, former_basket: str, *, overwrites: bool) -> None:
+        """`overwrites` if the line takes the place of a basket's only line, with other items."""
         self._rows += 1
         self._moves += basket != former_basket
+        self._overwritten += overwrites
         if self._moves >= max(_ENOUGH_MOVES, self._rows / 4):
             self._rows += _SAMPLE
             log.warning(
@@ -96,4 +98,12 @@ class MoveAdviser:
                 "%.40r. If each basket numbers its own lines, these are being lost: give --id %s",
                 *(id_, former_basket, basket),
                 ",".join((*self._settings.basket, *self._settings.id_paths)),
+            )
+        elif self._overwritten >= max(_ENOUGH_BASKETS, self._rows / 4):
+            self._rows += _SAMPLE
+            log.warning(
+                "Lines keep replacing the only line of their basket, as with the id %.40r in "
+                "%.40r. If they are different lines, all but the last are being lost: give an "
+                "--id that tells them apart",
+                *(id_, basket),
             )

@@ -94,12 +94,18 @@ class Assembler:
             self.store.tickets += 1
             id_ = f"{NO_KEY}{self.store.tickets}"
         if self._adviser.samples:
-            self._adviser.see(id_, row.key, self.store.ids_of(row.stream).get(id_, row).key)
+            self._advise(row, id_)
         self._remove(row.stream, id_)
         if basket := self._basket_of(row):
             basket.rows = basket.rows or {}
             basket.rows[id_] = row.items, row.target
             self.store.ids_of(row.stream)[id_] = basket
+
+    def _advise(self, row: Row, id_: str) -> None:
+        former = self.store.ids_of(row.stream).get(id_)
+        key, rows = (former.key, former.rows or {}) if former else (row.key, {})
+        overwrites = key == row.key and len(rows) == 1 and rows[id_][0] != row.items
+        self._adviser.see(id_, row.key, key, overwrites=overwrites)
 
     def _replace_basket(self, row: Row) -> None:
         if row.key == NO_KEY:
