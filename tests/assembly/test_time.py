@@ -118,3 +118,19 @@ def test_a_basket_that_has_left_is_let_go_although_an_earlier_one_stays(restarti
     assert sum(len(store.entered["all"]) for store in stores) <= 150
     app.send({"order": "fast", "items": ["f"], "at": START + FAST})
     assert app.windows() == {"all": ["f"] + ["a"] * 49}
+
+
+@pytest.mark.parametrize("restarting", [False, True])
+@pytest.mark.parametrize("size", [1, 102, 200])
+@pytest.mark.parametrize(("skew", "reason"), [(FAST, "stray"), (-FAST, "late")])
+def test_a_version_with_the_right_time_counts_after_one_with_a_wrong_time(
+    skew, reason, size, restarting
+):
+    records = [{"order": n, "items": ["a"], "at": START + n} for n in range(140)]
+    records[100] = {"order": "again", "items": ["x"], "at": START + skew}
+    records[101] = {"order": "again", "items": ["y"], "at": START + 101}
+    app = App(restarting, id=["order"], time="at", window="15m")
+    for at in range(0, len(records), size):
+        app.send(*records[at : at + size])
+    assert sorted(app.windows()["all"]) == ["a"] * 138 + ["y"]
+    assert [why for why, _ in app.left_out] == [reason]

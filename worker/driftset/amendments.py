@@ -36,6 +36,8 @@ class Amender:
             assembler.note_changes()
             for stream in list(assembler.versions):
                 yield stream, assembler.versions.pop(stream)
+        waiting = assembler.revised.keys() & assembler.store.entering.keys()
+        assembler.revised = {ticket: assembler.revised[ticket] for ticket in sorted(waiting)}
 
     def refusals(self) -> Iterator[LeftOut]:
         refused, self.assembler.refused = self.assembler.refused, []
@@ -94,7 +96,7 @@ class Amender:
                 result = replace(result, baskets=as_batch(live))
                 self._deferred.difference_update(tickets)
                 for basket in baskets:
-                    store.forget(basket)
+                    self.assembler.turn_away(basket)
             yield result
 
     def _with_tickets(self, versions: list[Version]) -> Batch:

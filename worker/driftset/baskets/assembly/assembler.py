@@ -7,7 +7,7 @@ from copy import copy
 from itertools import chain, islice, takewhile
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from driftset.baskets.advice import MoveAdviser
 from driftset.baskets.assembly.basket import LIVE, Basket, Fate
@@ -61,6 +61,8 @@ class Assembler:
         """Changes to baskets that had left their windows, since this object was made."""
         self.changed: dict[Basket, None] = {}
         """The baskets whose newest state is not in `versions`."""
+        self.revised: dict[int, Row] = {}
+        """By ticket, the newest version of each whole basket that changed before it entered."""
         self._clock = 0
         self._adviser = MoveAdviser(settings)
 
@@ -123,8 +125,17 @@ class Assembler:
         elif basket.fate is LIVE:
             basket.items, basket.target = row.items, row.target
             self.changed[basket] = None
+            if basket.serial < 0:
+                self.revised[-basket.serial] = row
         else:
             self.passed_over += 1
+
+    def turn_away(self, basket: Basket) -> None:
+        """Its window has refused it. A newer version may have a better time, so that is tried."""
+        row, is_live = self.revised.pop(-basket.serial, None), basket.fate is LIVE
+        self.store.forget(basket)
+        if row and is_live:
+            self._replace_basket(row)
 
     def _remove(self, stream: str, id_: str) -> None:
         for ids in self.store.ids_within(stream):
@@ -235,11 +246,13 @@ class Assembler:
             self.store.depart(basket)
 
     def dump(self) -> State:
-        return self.store.dump() | {"clock": self._clock}
+        return self.store.dump() | {"clock": self._clock, "revised": msgpack.encode(self.revised)}
 
     def load(self, state: State) -> None:
         self.store.load(state)
         self._clock = state["clock"]
+        if revised := state.get("revised"):
+            self.revised = msgpack.decode(revised, type=dict[int, Row])
 
 
 def _union(items: Items, more: Items) -> Items:
