@@ -1,3 +1,4 @@
+import sys
 from itertools import chain, groupby, zip_longest
 
 import pytest
@@ -12,6 +13,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 BROKERS = {"driftset_broker", "driftset_start_worker", "driftset_start_cluster"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_signature_for_each_kernel():
+    """`driftset compile` makes only one. In an image, any other is compiled in every run."""
+    yield
+    from driftset.jit.cache import KernelCache
+
+    modules = [module for name, module in sys.modules.items() if name.startswith("driftset.")]
+    for value in chain.from_iterable(vars(module).values() for module in modules):
+        if isinstance(getattr(value, "_cache", None), KernelCache):
+            assert len(value.signatures) <= 1, value
 
 
 @pytest.hookimpl(trylast=True)

@@ -8,6 +8,9 @@ import time
 import pytest
 
 from driftset import Miner
+from driftset.baskets import spans
+from driftset.baskets.files.regular import regular_columns
+from driftset.baskets.files.text import Block
 from driftset.compilation import Compilation, compile_kernels, parts_for, processes
 from driftset.jit.cache import KernelCache
 from driftset.mining.diu import maintenance
@@ -58,6 +61,12 @@ def test_the_parts_compile_each_kernel_for_one_signature():
     lines = subprocess.check_output([sys.executable, "-c", CENSUS], text=True).splitlines()
     assert len(lines) > 30
     assert [line for line in lines if not line.endswith(" 1")] == []
+
+
+def test_a_table_needs_no_kernel_beyond_the_parts():
+    compile_kernels(["input"])
+    assert regular_columns(Block(1, "a,a long cell that is not read\n" * 600), ",", 2, [0])
+    assert len(spans._number.signatures) == 1
 
 
 def test_only_what_the_options_use_comes_first():

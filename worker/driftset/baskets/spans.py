@@ -29,6 +29,7 @@ def number_spans(text: Bytes, spans: Int64s) -> tuple[bytes, Int32s]:
     """
     if len(spans) and spans[-1, 1] + len(PADDING) > len(text):
         text = np.append(text, np.frombuffer(PADDING, np.uint8))
+    text = np.frombuffer(text.data.toreadonly(), np.uint8)  # or each kind would be compiled
     codes, distinct = np.empty(len(spans), np.int32), np.empty(len(text), np.uint8)
     enough = 2 << len(spans).bit_length()
     for slots in (min(enough, _CACHED_SLOTS), enough):
