@@ -93,6 +93,8 @@ def test_a_drifts_causes_stand_alone_unless_itemsets_are_asked_for(printed):
     assert "also found 8 itemsets" in printed(explained)
     assert printed(explained, top=7).count("mixer") == 7
     assert printed(explained, containing=["mixer 3"]).count("mixer") == 1
+    with_rules = printed(replace(explained, rules=snapshot().rules))
+    assert ("mixer 3" in with_rules, "→" in with_rules) == (False, True)
     assert printed(replace(explained, drift_id=None)).count("mixer") == 5
 
 

@@ -113,10 +113,11 @@ class Layout:
             return
         ending = "converged" if mining.stopped == "converged" else "budget spent"
         is_asked = self._asked_top or len(mining.itemsets) < total
-        if mining.causes and mining.drift_id and not (is_asked or mining.rules):
+        if mining.causes and mining.drift_id and not is_asked:
             # Beside a drift's causes, the fittest itemsets are mostly a few large baskets' overlap.
             found = cells.among(total, total, "itemset")
             yield Text(f"The search also found {found}; --top N shows them.", "dim")
+            yield from self._rules(mining.rules, _TOP_BELOW_CAUSES)
             return
         yield self._line(
             f"{cells.among(len(mining.itemsets), total, 'itemset')} in "
@@ -167,7 +168,7 @@ class Layout:
         rows = ((cells.companions(row), f"{row.count:,}") for row in table.rows)
         yield from self._table(("item → companions, with scores", "count"), rows, len(table.rows))
 
-    def _rules(self, rules: Rules) -> Iterator[RenderableType]:
+    def _rules(self, rules: Rules, top: int | None = None) -> Iterator[RenderableType]:
         rows = (
             (
                 cells.items(rule.antecedents).append(" → ", "cyan") + cells.items(rule.consequents),
@@ -178,7 +179,7 @@ class Layout:
             for rule in rules
         )
         title = f"rule, by {self._filter.rank_by}{', of those kept' if rules.limited else ''}"
-        yield from self._table((title, "count", "confidence", "lift"), rows, len(rules))
+        yield from self._table((title, "count", "confidence", "lift"), rows, len(rules), top)
 
     def _heading(self, title: str, color: str, stream: str, facts: list[str]) -> Text:
         heading = self._line("").append(title, f"bold {color}")
