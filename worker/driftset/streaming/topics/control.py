@@ -1,4 +1,15 @@
-"""The control topic: the few facts that hold for a whole application."""
+"""The control topic: the few facts that hold for a whole application.
+
+origin                The epoch and the pack offsets of the last reset
+origin/format-N       Nothing. It stops the releases that read only earlier formats
+charter/EPOCH/TOKEN   The options that cannot change
+views/EPOCH           The same for each view
+topics                The input topics
+id/EPOCH/TOPIC        The first id of a topic that had none
+start/EPOCH/TOKEN     Where `--start latest` began
+frontiers/EPOCH       For other readers: the next timestamp in each of a reader's partitions
+cursor/EPOCH          The next offset of each input partition, by topic id. The highest counts
+"""
 
 import secrets
 import time
