@@ -123,7 +123,7 @@ class Amender:
             if withdrawn:
                 held = pipeline.withdraw(serials)
             else:
-                batch = Batch.of([version.items or () for version in run])
+                batch = Batch.of_names([version.items or () for version in run])
                 held = pipeline.amend(serials, replace(batch, targets=self._targets(run)))
             # A change was in time if only the additions that went ahead of it ended its basket.
             then = np.array(positions)

@@ -96,7 +96,7 @@ def as_batch(baskets: Sequence[Row | Basket], items: Sequence[Items] | None = No
     offsets, sources = np.divmod(np.array([basket.origin for basket in baskets], np.int64), SOURCES)
     times = np.array([basket.start for basket in baskets], np.int64)
     return replace(
-        Batch.of([basket.items for basket in baskets] if items is None else items),
+        Batch.of_names([basket.items for basket in baskets] if items is None else items),
         times=None if NEVER in times else times,
         targets=np.array([basket.target for basket in baskets], np.bool_),
         origins=np.column_stack([sources, offsets]),
