@@ -229,6 +229,14 @@ def test_a_first_line_that_may_be_a_rare_basket_gets_a_warning(baskets, caplog):
     assert "--header" in warning
 
 
+def test_records_that_are_bad_for_another_reason_cast_no_doubt_on_a_path(baskets, caplog):
+    rows = '{"order": 1, "sku": "x", "n": 1}\n' * 1_200
+    options = {"basket": ["order"], "id": ["order"], "items": "sku", "where": ["n>0"]}
+    with pytest.raises(InputError, match="Debezium"):
+        baskets(rows, envelope="debezium", **options)
+    assert caplog.messages == []
+
+
 def test_a_path_that_never_gives_an_item_gets_a_warning(baskets, caplog):
     orders = '{"a": 1, "lines": [{"sku": "x", "n": 1}]}\n' * 3
     baskets(orders, fields=["a"], items="lines[?n > `0`].sku")

@@ -24,6 +24,8 @@ class Adviser:
         ]
         self._empty_rows |= dict.fromkeys(self._conditions, 0)
         self._single_items: int | None = 0
+        self.bad_rows = 0
+        """Of the rows in hand, those that are empty because they could not be read."""
 
     @property
     def untried_conditions(self) -> list[str]:
@@ -34,7 +36,7 @@ class Adviser:
         if len(values.codes):
             self._empty_rows.pop(path, None)
         elif path in self._empty_rows:
-            self._empty_rows[path] += len(values)
+            self._empty_rows[path] += len(values) - self.bad_rows
             if self._empty_rows[path] >= _SAMPLE:
                 self._warn_if_empty(path)
         if path in self._samples:

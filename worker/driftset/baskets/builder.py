@@ -95,6 +95,7 @@ class BasketBuilder:
     def select(self, rows: Rows) -> tuple[Rows, Int64s]:
         """The rows that meet --where or are already known to be bad, and their indices."""
         known_bad = list(rows.rejected)
+        self.adviser.bad_rows = len(known_bad)
         rows = self._items.split(replace(rows, rejected=dict(rows.rejected)))
         for path in self.adviser.untried_conditions:
             self.adviser.see(path, encode(rows.column(path), {}))
