@@ -16,7 +16,7 @@ from driftset.streaming.process.turns import Turns
 from driftset.streaming.process.watchdog import Watchdog
 from driftset.streaming.topics.control import Origin
 
-TICK = 0.1  # seconds
+TICK, TURN = 0.1, 0.5  # seconds
 MAX_WAITING_BYTES = 32_000_000  # further jobs wait in Kafka
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ class GeneticAgent(GroupAgent):
     async def _search_in_turn(self) -> None:
         while not self._app.closing:
             if any(job and job.superseded for job in map(JobQueue.start, self._queues.values())):
-                async with self._turns.one() as turn:
+                async with self._turns.one(TURN) as turn:
                     while not turn.done() and await self._search_each(only_superseded=True):
                         pass
             busy = await self._search_each()

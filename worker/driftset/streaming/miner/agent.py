@@ -33,6 +33,7 @@ REPORT_EVERY = 1  # seconds
 SNAPSHOT_SHARE = 0.25  # of the time, while packs keep coming
 SLICE, LAST_SLICE = 0.25, 15  # seconds of snapshots at a stretch, and when the worker stops
 QUIET_AFTER = 0.25  # seconds without packs
+TURN = 2  # seconds; with several views, a batch in a backlog takes more than one
 
 Outcome = TypeVar("Outcome")
 
@@ -106,7 +107,7 @@ class MinerAgent(GroupAgent):
 
     async def _work(self, step: Callable[..., Outcome], *arguments: object) -> Outcome:
         try:
-            async with self._turns.one():
+            async with self._turns.one(TURN):
                 return await asyncio.to_thread(step, *arguments)
         except Exception:
             self._generation = -1  # before the next task's turn: a shard may be half changed

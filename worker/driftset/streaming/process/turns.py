@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-LONGEST_TURN = 0.5  # seconds
-
 
 class Turns:
     """Two busy threads pass the GIL back and forth, which takes half as much CPU again."""
@@ -14,10 +12,10 @@ class Turns:
         self._lock = asyncio.Lock()
 
     @asynccontextmanager
-    async def one(self) -> AsyncIterator["asyncio.Future[None]"]:
-        """Gives a future that is done when the time is up. From then on others run alongside."""
+    async def one(self, seconds: float) -> AsyncIterator["asyncio.Future[None]"]:
+        """Gives a future that is done after `seconds`. From then on others run alongside."""
         await self._lock.acquire()
-        turn = asyncio.ensure_future(asyncio.sleep(LONGEST_TURN))
+        turn = asyncio.ensure_future(asyncio.sleep(seconds))
         turn.add_done_callback(lambda _: self._lock.release())
         try:
             yield turn
