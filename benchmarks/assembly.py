@@ -17,6 +17,7 @@ import orjson
 
 from benchmarks.common import arguments, print_table
 from benchmarks.worker import Bench, cpu_once_idle, open_bench, peak_megabytes
+from driftset.arrays import Floats
 from driftset.kafka.publisher import Publisher
 from driftset.testing.worker import DRIFTSET, WorkerProcess
 
@@ -93,14 +94,14 @@ class Lines:
         return rate, len(expected), same
 
     def rate_rows(self, rounds: int) -> Iterator[list[object]]:
-        """The cases take turns, and each one's best round counts."""
+        """The cases take turns. Ratios are taken within a round, as a machine's pace drifts."""
         cases = {"None": "", **EACH_VIEW, "Those four together": FOUR_VIEWS}
         runs = [[self.checked_run(views) for views in cases.values()] for _ in range(rounds)]
-        rates, streams = np.max(runs, axis=0).T
-        costs = 1e6 / rates
-        for name, count, rate, cost in zip(cases, streams, rates, costs, strict=True):
-            ratios = (f"{cost / one:.2f}x" for one in (costs[1], costs[1:-1].mean()))
-            yield [name, f"{count:.0f}", f"{rate:,.0f}", *ratios]
+        rates, streams = np.transpose(runs)
+        costs = 1 / rates
+        for name, counts, rate, cost in zip(cases, streams, rates, costs, strict=True):
+            ratios = (spread(cost / one, ".2f") for one in (costs[1], costs[1:-1].mean(axis=0)))
+            yield [name, f"{counts[0]:.0f}", spread(rate, ",.0f"), *ratios]
 
     def checked_run(self, views: str) -> tuple[float, int]:
         rate, streams, same = self.run(views, "all")
@@ -151,6 +152,12 @@ class Lines:
             ]
 
 
+def spread(figures: Floats, form: str) -> str:
+    """The median and the range."""
+    least, median, most = np.percentile(figures, [0, 50, 100])
+    return f"{median:{form}} ({least:{form}} to {most:{form}})"
+
+
 def counts_of(snapshot: Json) -> Counts:
     return {tuple(row["items"]): row["count"] for row in snapshot["itemsets"]}
 
@@ -184,7 +191,7 @@ def await_metric(worker: WorkerProcess, name: str, least: int) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=["lines", "agreement", "sessions"])
-    parser.add_argument("--rounds", type=int, default=2, help="of the part `lines`")
+    parser.add_argument("--rounds", type=int, default=5, help="of the part `lines`")
     options = parser.parse_args()
     with open_bench(options.data) as bench:
         lines = Lines(bench, options.data / "online_retail.csv.gz")
