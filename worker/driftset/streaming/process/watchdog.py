@@ -6,6 +6,8 @@ import threading
 import time
 from datetime import timedelta
 
+from driftset.errors import DriftsetError
+
 TICK = 0.5  # seconds
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,7 @@ def exit_within(seconds: float, cause: object) -> None:
 
     def give_up() -> None:
         log.error("exiting, as the shutdown took over %g s; its cause: %s", seconds, cause)
-        os._exit(1)
+        os._exit(2 if isinstance(cause, DriftsetError) else 1)  # as after an orderly end
 
     timer = threading.Timer(seconds, give_up)
     timer.daemon = True
