@@ -67,7 +67,7 @@ class Assembler:
         self._adviser = MoveAdviser(settings)
 
     def add(self, rows: Sequence[Row], clock: int) -> None:
-        """Take one or more rows, all of which came at `clock`."""
+        """Take rows, all of which came at `clock`."""
         self._clock = max(self._clock, clock)
         for row in rows:
             if row.id is None:

@@ -48,6 +48,10 @@ class Basket(Struct, gc=False, eq=False, array_like=True):
     """0 while it is open, minus its ticket while it waits to enter, and then its position."""
     fate: Fate = LIVE
 
+    @property
+    def is_open(self) -> bool:
+        return not self.serial and self.fate is LIVE
+
 
 class OpenBaskets:
     """The one that has been quiet longest comes first. A dict would need far more memory.
@@ -89,8 +93,8 @@ class OpenBaskets:
 
     def discard(self, basket: Basket) -> None:
         """Call it just before the basket gets a serial or another fate."""
-        self._count -= not basket.serial and basket.fate is LIVE
+        self._count -= basket.is_open
 
 
 def _is_current(basket: Basket, clock: int) -> bool:
-    return basket.seen == clock and not basket.serial and basket.fate is LIVE
+    return basket.seen == clock and basket.is_open

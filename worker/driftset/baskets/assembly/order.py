@@ -8,7 +8,7 @@ from statistics import median_low
 
 import numpy as np
 
-from driftset.baskets.assembly.basket import LIVE, Basket, OpenBaskets
+from driftset.baskets.assembly.basket import Basket, OpenBaskets
 from driftset.clocks.votes import JUMP, OVERTAKEN, sort_keys
 
 _BUCKETS_A_WINDOW = 64
@@ -64,6 +64,6 @@ class EntryOrder:
         buckets, last, taken = self._buckets[stream], time // self._width, list[Basket]()
         for number in [number for number in buckets if number <= last]:
             for basket in buckets.pop(number):
-                if not basket.serial and basket.fate is LIVE:
+                if basket.is_open:
                     (taken if basket.start <= time else buckets[last]).append(basket)
         return sorted(taken, key=attrgetter("start", "seen", "key"))

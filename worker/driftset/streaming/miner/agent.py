@@ -33,7 +33,7 @@ REPORT_EVERY = 1  # seconds
 SNAPSHOT_SHARE = 0.25  # of the time, while packs keep coming
 SLICE, LAST_SLICE = 0.25, 15  # seconds of snapshots at a stretch, and when the worker stops
 QUIET_AFTER = 0.25  # seconds without packs
-TURN = 2  # seconds; with several views, a batch in a backlog takes more than one
+TURN = 2  # seconds; with several views, a batch in a backlog outlasts a shorter turn
 
 Outcome = TypeVar("Outcome")
 
