@@ -9,6 +9,7 @@ from aiokafka import TopicPartition
 from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as stock
 from faust.types import TP
+from mode.threads import WorkerThread
 
 FETCH_WAIT_MS, QUIET_FETCH_WAIT_MS = 100, 800
 QUIET_BYTES = 64_000  # in a poll
@@ -24,8 +25,17 @@ class Tables(TableManager):
         """Faust waits a second at its start for tables that are declared late. None is."""
 
 
+class _DaemonThread(WorkerThread):
+    """A consumer that Faust has not stopped in time must not hold up the exit."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+
 class _ConsumerThread(stock.AIOKafkaConsumerThread):
     logger = FAUST_LOG
+    Worker = _DaemonThread
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> Any:
         consumer = super()._create_consumer(loop)
