@@ -2,6 +2,7 @@
 
 import json
 
+from driftset.streaming import codec
 from driftset.testing.support import wait_for
 from tests.assembly.app import change, line
 from tests.faults.oracle import counts_in
@@ -14,15 +15,26 @@ COUNTRY = '[views.country]\nstream = "country"\n'
 
 def await_windows(app, baskets):
     """Give the head of each stream's snapshot, once the topic holds just these windows."""
+    expected = {stream: closed_by_intersection(some, 1) for stream, some in baskets.items()}
+    heads = {}
 
-    def found():
+    def windows():
         topic = app.snapshots()
         live = {p[0]["stream"]: p for p in topic.whole if topic.live[p[0]["stream"]]}
-        expected = {stream: closed_by_intersection(some, 1) for stream, some in baskets.items()}
-        counts = {stream: counts_in(parts) for stream, parts in live.items()}
-        return counts == expected and live
+        heads.clear()
+        heads.update({stream: parts[0] for stream, parts in live.items()})
+        return {stream: counts_in(parts) for stream, parts in live.items()}
 
-    return {stream: parts[0] for stream, parts in wait_for(found, f"{baskets}", 60).items()}
+    try:
+        wait_for(lambda: windows() == expected, "the windows", 60)
+    except TimeoutError as error:
+        raise AssertionError(f"expected {expected}, found {windows()}") from error
+    return heads
+
+
+def records_behind_the_cursor(app):
+    cursors = [r.value() for r in app.records("control") if r.key().startswith(b"cursor/")]
+    return sum(codec.decode(cursors[-1]).values())
 
 
 def test_change_events_through_a_kill_and_changes_of_views(app, tmp_path):
@@ -40,6 +52,8 @@ def test_change_events_through_a_kill_and_changes_of_views(app, tmp_path):
     for number, (order, sku) in enumerate(["1a", "2b", "1b", "2c"]):
         send("c", number, line(order, sku, country="fr"))
     await_windows(app, {"overall/all": ["ab", "bc"]})
+    # A new view also gets the records that are read again after the kill.
+    wait_for(lambda: records_behind_the_cursor(app) == 4, "the cursor")
     send("c", 4, line("3", "a", country="fr"))
     worker.kill()
 
