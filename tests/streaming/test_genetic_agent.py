@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from driftset.cli import driftset
 from driftset.streaming.genetic import agent as genetic
+from driftset.streaming.genetic import answers
 from driftset.testing.support import wait_for
 from tests.streaming.samples import baskets_of
 
@@ -41,7 +42,7 @@ def endless_search():
         while not cancelled():
             time.sleep(0.01)
 
-    genetic.run_job = run_job
+    answers.run_job = run_job
 
 
 def small_queue():

@@ -4,12 +4,11 @@ import asyncio
 import logging
 from typing import Any
 
-from driftset.genetic.search import run_job
-from driftset.results import wire
 from driftset.streaming import codec
 from driftset.streaming.config import Config
 from driftset.streaming.faust_app.agent import GroupAgent
 from driftset.streaming.faust_app.app import App
+from driftset.streaming.genetic.answers import Answers
 from driftset.streaming.genetic.jobs import JobQueue, PendingJob
 from driftset.streaming.process import metrics
 from driftset.streaming.process.turns import Turns
@@ -32,6 +31,7 @@ class GeneticAgent(GroupAgent):
     ) -> None:
         super().__init__(app, config, origin, watchdog, turns)
         self._queues: dict[int, JobQueue] = {}
+        self._answers = Answers(self._publisher, config)
         self._ended = asyncio.Event()
         app.spawn(self._search_in_turn())
 
@@ -115,17 +115,9 @@ class GeneticAgent(GroupAgent):
 
         try:
             job, mining = pending.load()
-            with metrics.GA_SECONDS.time():
-                settings = mining, self._config.genetic
-                result = run_job(job, *settings, cancelled, superseded=pending.superseded)
         except codec.NewerFormatError:
             raise
         except Exception:  # it would fail again after every restart, and stop the mining too
-            log.exception("passing over a job of stream %r that failed", pending.label.stream)
+            log.exception("passing over an unreadable job of stream %r", pending.label.stream)
             return True
-        if result is None:
-            return False
-        for part, value in enumerate(wire.encode_parts(result, codec.MAX_RECORD_BYTES)):
-            key = wire.record_key(result, part)
-            self._publisher.send(self._config.names.mining, value, key, partition)
-        return True
+        return self._answers.send(job, mining, partition, cancelled, superseded=pending.superseded)

@@ -11,7 +11,7 @@ from driftset.results import wire
 from driftset.results.messages import Drift, Snapshot
 from driftset.streaming import codec
 from driftset.streaming.config import Config
-from driftset.streaming.genetic.jobs import job_records
+from driftset.streaming.miner.dispatcher import Dispatcher
 from driftset.streaming.miner.flat.itemsets import ItemsetRows
 from driftset.streaming.miner.flat.related import RelatedRows
 from driftset.streaming.miner.flat.topic import FlatTopic
@@ -42,6 +42,7 @@ class Partition:
         self._on_progress = on_progress
         self._store = Store(table, number)
         self._dead_letters = DeadLetters(publisher, config.names.dead_letters)
+        self._jobs = Dispatcher(publisher, config, number)
         self.snapshots = SnapshotLog(publisher, config.names.itemsets, number)
         flat, limit = partial(FlatTopic, publisher, number, on_progress), config.snapshots.related
         self.flat_topics = [
@@ -149,10 +150,7 @@ class Partition:
                     metrics.DRIFT_EVENTS.inc()
                     metrics.DRIFT_ALARMS.inc(result.resolves is None)
                 case Job():
-                    for key, chunk in job_records(
-                        result, self.shard.router.view_of(result.stream).mining
-                    ):
-                        self._publisher.send(names.jobs, chunk, key, self.number)
+                    self._jobs.add(result, self.shard.router.view_of(result.stream).mining)
                 case LeftOut():
                     left_out.append(result)
                     metrics.LATE_BASKETS.inc(len(result.baskets) * (result.reason == "late"))
@@ -160,6 +158,7 @@ class Partition:
                     self.snapshots.expire(result.streams)
                     self._store.reserve(self.shard.epoch)  # before any message names it
                     self._publisher.confirm()
+        self._jobs.flush()
         self._dead_letters.send(letters_for(left_out, self.shard.marks.sources, self._config))
 
 
