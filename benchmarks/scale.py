@@ -41,7 +41,8 @@ def await_baskets(worker: WorkerProcess, count: int) -> None:
 def stream_rate(bench: Bench, streams: int) -> tuple[float, float]:
     """Baskets a CPU second on a backlog once the windows are full, and the peak megabytes."""
     baskets = resampled(bench.retail, 3 * ALL_WINDOWS)
-    keys = random.Random(0).choices([f"store-{n}" for n in range(streams)], k=len(baskets))
+    draw = random.Random(1)  # under the baskets' seed, each stream would get the same few
+    keys = draw.choices([f"store-{n}" for n in range(streams)], k=len(baskets))
     records, window = list(zip(keys, baskets, strict=True)), ALL_WINDOWS // streams
     filling = ALL_WINDOWS * 5 // 4
     with bench.worker(stream="@key", window=window, min_support="1%") as worker:

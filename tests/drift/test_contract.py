@@ -3,6 +3,7 @@
 import json
 import tracemalloc
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from benchmarks.planted import Stream, with_cohort
 from driftset.batch import Batch
 from driftset.drift.monitor import Monitor
 from driftset.genetic.job import Job
+from driftset.pipeline import Pipeline
 from driftset.results.messages import Drift
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
@@ -44,7 +46,9 @@ def stored(monitor):
 
 
 def reloaded(monitor, **options):
-    return Monitor.load(stored(monitor), *settings(**options), stream="north", epoch=1)
+    heir = monitor_of(**options)
+    heir.restore(stored(monitor))
+    return heir
 
 
 def plain(result):
@@ -164,16 +168,31 @@ def test_memory_and_state_stay_flat_while_the_vocabulary_turns_over(detector):
             [["a", "b", f"{step} {row % 5}", f"order {step} {row}"] for row in range(100)]
         )
 
-    monitor, evicted = monitor_of(detector=detector, window=200), evictions(200, 20_000)
-    monitor_of(detector=detector, window=200).add(changing(), evicted[:9_000])  # compiles
+    pipeline = Pipeline(detector=detector, window=200)
+    Pipeline(detector=detector, window=200).add(changing())  # compiles
     held = []
     tracemalloc.start()
-    for step in range(200):
-        monitor.add(batch(step), evicted[100 * step : 100 * step + 100])
+    for step in range(300):
+        pipeline.add(batch(step))
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert max(held[100:]) < max(held[:50]) + 100_000 < 1_000_000
-    assert len(monitor.dump()["history"]["baskets"]["names"]) < 2_500
+    assert max(held[200:]) < max(held[:200]) + 200_000 < 1_500_000
+    assert len(pipeline.dump()["monitor"]["history"]["baskets"]["names"]) < 2_500
+
+
+@pytest.mark.parametrize("step", [7, 300, 5_000])
+def test_ids_that_the_window_releases_and_gives_out_again_change_no_result(detector, step):
+    """Some names never come back. Others do, once the window has lost them but not the detector."""
+    extras = [(f"order {row}", f"client {row // 3 % 110}") for row in range(9_000)]
+    baskets = Batch.of(list(map(add, changing(), extras)))
+    options = {"detector": detector, "window": 100, "min_support": 0.3}
+    pipeline, results = Pipeline(stream="north", **options), []
+    for start in range(0, len(baskets), step):
+        results += pipeline.add(baskets.slice(start, min(start + step, len(baskets))))
+    expected = monitor_of(**options).add(baskets, evictions(100, len(baskets)))
+    assert len(expected) > 3
+    assert list(map(plain, results)) == list(map(plain, expected))
+    assert step > 300 or len(pipeline.miner.vocabulary.names) < len(baskets.names)
 
 
 def test_a_monitor_can_start_in_a_running_stream(detector):
@@ -232,8 +251,8 @@ def test_a_dump_of_format_1_carries_on(detector):
         "last_drift_job": 208,
         "detectors": {detector: scan if detector == "scan" else {}},
     }
-    options = settings(detector=detector, window=100)
-    monitor = Monitor.load(state, *options, stream="north", epoch=1)
+    monitor = monitor_of(detector=detector, window=100)
+    monitor.restore(state)
     later = replace(repeated(("ab", 60), ("cd", 200)), times=np.arange(260))
     settled, event, *_ = monitor.add(later, evictions(100, 1_260)[1_000:])
     assert (settled.drift_id, settled.end, settled.baskets.times) == ("old", 1_050, None)

@@ -165,7 +165,7 @@ def test_endless_amendments_and_ids_take_bounded_memory():
         miner.amend(np.arange(29_901, 30_001), Batch.of([[f"{step}.{n}"] for n in range(100)]))
     assert (miner.revision, len(miner)) == (30_000, 100)
     assert (
-        max(len(miner._serials), len(miner._vocabulary.names), extent(miner._window).slots) < 5_000
+        max(len(miner._serials), len(miner.vocabulary.names), extent(miner._window).slots) < 5_000
     )
 
 

@@ -133,7 +133,7 @@ def test_sparse_window_of_many_words_with_names_that_turn_over(method, floor):
             stream.append([*common, *passing, f"once{len(stream)}"][: chance.randrange(12)])
             miner.add(stream[-1])
         assert_exact(miner, stream[-300:], floor, closed_by_intersection)
-    assert INTERPRETED or len(miner._vocabulary.names) < len({i for b in stream for i in b})
+    assert INTERPRETED or len(miner.vocabulary.names) < len({i for b in stream for i in b})
 
 
 @each_method

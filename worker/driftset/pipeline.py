@@ -95,7 +95,12 @@ class Pipeline:
         self.gate = Gate(window // MILLISECOND) if isinstance(window, timedelta) else None
         self._unread: list[Result] = []
         self._lock = RLock()
-        self._monitor = Monitor(mining, drift, stream=stream, epoch=epoch)
+        self._drift = drift
+        self._monitor = self._new_monitor()
+
+    def _new_monitor(self) -> Monitor:
+        settings, vocabulary = (self.miner.settings, self._drift), self.miner.vocabulary
+        return Monitor(*settings, stream=self.stream, epoch=self.epoch, vocabulary=vocabulary)
 
     @locked
     def add(
@@ -222,9 +227,8 @@ class Pipeline:
         pipeline.strays = state.get("strays", 0)
         if gate := pipeline.gate:
             gate.load(state.get("gate"), pipeline.miner.newest, len(pipeline.miner))
-        pipeline._monitor = Monitor.load(
-            state["monitor"], mining, drift, stream=stream, epoch=epoch
-        )
+        pipeline._monitor = pipeline._new_monitor()
+        pipeline._monitor.restore(state["monitor"])
         return pipeline
 
 

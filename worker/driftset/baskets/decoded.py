@@ -135,7 +135,8 @@ def by_stream(
     if len(streams) == 1 and len(baskets):
         yield streams[0], baskets
         return
-    ordered = baskets.take(np.argsort(stream_codes, kind="stable"))
+    narrow = stream_codes.astype(np.min_scalar_type(len(streams)))  # for a radix sort
+    ordered = baskets.take(narrow.argsort(kind="stable"))
     bounds = offsets_of(np.bincount(stream_codes, minlength=len(streams))).tolist()
     for stream, start, end in zip(streams, bounds, bounds[1:], strict=False):
         if start < end:

@@ -44,6 +44,10 @@ def distinct_values(cells: Sequence[Any]) -> tuple[list[Any], Int32s]:
     return values, codes
 
 
+def names_at(names: Sequence[str], places: Int32s | Int64s) -> list[str]:
+    return [names[place] for place in places.data]  # quicker than a list of the places first
+
+
 def _joined(columns: list[Any]) -> Any:
     return None if any(column is None for column in columns) else np.concatenate(columns)
 
@@ -164,7 +168,7 @@ class Batch:
         if occurs.all():
             return replace(self, names=list(self.names), codes=self.codes.astype(np.int32))
         (used,) = occurs.nonzero()
-        names = list(map(self.names.__getitem__, used.tolist()))
+        names = names_at(self.names, used)
         return replace(self, names=names, codes=recoded(self.codes, numbering(used, len(occurs))))
 
     def dump(self, *, compact: bool = True) -> State:

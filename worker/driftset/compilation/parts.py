@@ -46,7 +46,7 @@ def _detect(drift: DriftSettings, baskets: Batch) -> None:
     mining = MiningSettings(window=2_000)
     monitor = Monitor(mining, drift, stream="all", epoch=1)
     monitor.add(baskets, np.zeros(len(baskets), np.int64))
-    Monitor.load(monitor.dump(), mining, drift, stream="all", epoch=1)
+    monitor.restore(monitor.dump())
 
 
 def _scan() -> None:

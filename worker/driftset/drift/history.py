@@ -1,6 +1,5 @@
 """A stream's latest baskets in arrival order, for the detectors to read and the jobs to share."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import groupby
@@ -9,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from driftset.arrays import Flags, Int32s, Int64s
+from driftset.arrays import Flags, Int32s, Int64s, numbering, recoded
 from driftset.batch import Batch, State
+from driftset.batch.encoded import names_at
 from driftset.drift.arrays import Scalar, with_room
 from driftset.mining.window.places import NO_TIME
 from driftset.mining.window.repeats import without_repeats
@@ -24,22 +24,28 @@ class History:
     cover few items besides these baskets', as a detector's work grows with their number.
     """
 
-    def __init__(self, start: int) -> None:
+    def __init__(self, start: int, vocabulary: Vocabulary) -> None:
+        """The `vocabulary` is shared with the window, so that no name is looked up twice."""
+        self.vocabulary = vocabulary
         self.start = self.end = start
         self.codes, self._offsets = np.zeros(0, np.int32), np.zeros(1, np.int64)
         self._times: Int64s | None = None
         self._targets: Flags | None = None
         """Both are kept from the first batch that has them."""
         self._deferred: list[Batch] = []
-        self._number([])
+        self._start_codes()
 
-    def _number(self, names: Sequence[str]) -> None:
-        self._vocabulary = Vocabulary(names)
-        self.names = self._vocabulary.names
-        self._source: Sequence[str] = ()
-        """The names of the last batch. From a pipeline, these are the miner's."""
-        self._recode = np.zeros(0, np.int32)
-        """By code in `_source`: the code here plus 1, or 0 if it has not come yet."""
+    def _start_codes(self) -> None:
+        self.names: list[str] = []
+        self.vocabulary.pinned = np.zeros(0, np.int32)
+        self._recode = np.zeros(len(self.vocabulary.names), np.int32)
+        """By id in the vocabulary: the code here plus 1, or 0."""
+
+    def _add_codes(self, ids: Int32s) -> None:
+        """The pinned ids are in the order of their codes."""
+        self._recode[ids] = np.arange(len(ids)) + (len(self.names) + 1)
+        self.names += names_at(self.vocabulary.names, ids)
+        self.vocabulary.pinned = np.append(self.vocabulary.pinned, ids)
 
     @property
     def targeted(self) -> bool:
@@ -76,23 +82,22 @@ class History:
         self._targets = _extended(self._targets, row, batch.targets, size, np.False_)
 
     def _encode(self, batch: Batch) -> Int32s:
-        """The batch's codes as this history's. A name is looked up only when it is new."""
-        if batch.names is not self._source:
-            self._source, self._recode = batch.names, np.zeros(0, np.int32)
+        """The batch's codes as this history's."""
+        if batch.names is not self.vocabulary.names:
+            batch = self.vocabulary.translate(batch.compact())
         self._recode = recode = with_room(self._recode, len(batch.names))
         codes = recode.take(batch.codes)
-        if not codes.all():
-            new = batch.codes[codes == 0]
-            recode[new] = rows = np.arange(len(new))
-            new = new[recode[new] == rows]  # each once, without sorting
-            names = list(map(batch.names.__getitem__, new.tolist()))
-            recode[new] = self._vocabulary.ids(names) + 1
-            codes = recode.take(batch.codes)
+        if len(cells := np.flatnonzero(codes == 0)):
+            ids = batch.codes[cells]
+            recode[ids] = rows = np.arange(len(ids))
+            self._add_codes(ids[recode[ids] == rows])  # each once, without sorting
+            codes[cells] = recode[ids]
         return codes - 1
 
     def number(self, name: str) -> int:
         """An item's code, or -1 if no basket holds it."""
-        return self._vocabulary.get(name, NO_ITEM)
+        item = self.vocabulary.get(name, len(self._recode))
+        return int(self._recode[item]) - 1 if 0 <= item < len(self._recode) else NO_ITEM
 
     def offsets(self, start: int, end: int) -> Int64s:
         """Where in `codes` each of these baskets starts, and where the last one ends."""
@@ -120,9 +125,12 @@ class History:
     def forget(self, start: int) -> None:
         """Drop the baskets before `start`. Renumbers the items once a third are gone."""
         kept = self._stored(start, self.end)
-        if 3 * np.count_nonzero(np.bincount(kept.codes)) < 2 * len(self.names):
-            kept = kept.compact()
-            self._number(kept.names)
+        used = np.flatnonzero(np.bincount(kept.codes))
+        if 3 * len(used) < 2 * len(self.names):
+            kept = replace(kept, codes=recoded(kept.codes, numbering(used, len(self.names))))
+            ids = self.vocabulary.pinned[used]
+            self._start_codes()
+            self._add_codes(ids)
         # Copies, which let go of what is dropped.
         self.start, self.codes, self._offsets = start, kept.codes.copy(), kept.offsets
         self._times, self._targets = copy(kept.times), copy(kept.targets)
@@ -132,8 +140,8 @@ class History:
         return {"start": start, "baskets": self._stored(start, self.end).dump()}
 
     @classmethod
-    def load(cls, state: State) -> Self:
-        history = cls(state["start"])
+    def load(cls, state: State, vocabulary: Vocabulary) -> Self:
+        history = cls(state["start"], vocabulary)
         history.extend(without_repeats(Batch.load(state["baskets"])))  # names may have merged
         return history
 

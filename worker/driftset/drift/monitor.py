@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from hashlib import blake2b
-from typing import Self
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from driftset.drift.items import ItemsDetector
 from driftset.drift.scan.detector import ScanDetector
 from driftset.drift.schedule import Schedule
 from driftset.genetic.job import Job
+from driftset.mining.window.vocabulary import Vocabulary
 from driftset.results.messages import Drift
 from driftset.settings.drift import DriftSettings
 from driftset.settings.mining import MiningSettings
@@ -25,7 +25,7 @@ STEP = 4_096
 class Monitor:
     """Watches one stream. Results do not depend on batching, or on a dump and load in between.
 
-    A `position` above 0 starts afresh in a running stream.
+    A `position` above 0 starts afresh in a running stream. The `vocabulary` is the miner's.
     """
 
     def __init__(
@@ -36,10 +36,12 @@ class Monitor:
         stream: str,
         epoch: int,
         position: int = 0,
+        vocabulary: Vocabulary | None = None,
     ) -> None:
         self._mining, self._drift = mining, drift
         self._stream, self._epoch = stream, epoch
-        self._watch(History(position), edge=-1, detector={})
+        vocabulary = Vocabulary() if vocabulary is None else vocabulary
+        self._watch(History(position, vocabulary), edge=-1, detector={})
 
     def _watch(self, history: History, edge: int, detector: State) -> None:
         self._history = history
@@ -62,7 +64,7 @@ class Monitor:
         """
         history, detector, schedule = self._history, self._detector, self._schedule
         if detector is None:
-            self._history = History(history.end + len(batch))
+            self._history = History(history.end + len(batch), history.vocabulary)
             return []
         if len(batch) and self._put_off(detector, batch, evicted):
             return []
@@ -144,15 +146,15 @@ class Monitor:
             "detectors": {self._drift.detector: self._detector.dump()} if self._detector else {},
         }
 
-    @classmethod
-    def load(
-        cls, state: State, mining: MiningSettings, drift: DriftSettings, *, stream: str, epoch: int
-    ) -> Self:
+    def restore(self, state: State) -> None:
         """Carry on from a dump, which may have been made under other settings."""
-        history, window = History.load(state["history"]), mining.window
-        monitor = cls(mining, drift, stream=stream, epoch=epoch, position=history.end)
-        if drift.detector in state["detectors"]:
+        history, window = (
+            History.load(state["history"], self._history.vocabulary),
+            self._mining.window,
+        )
+        if self._drift.detector in state["detectors"]:
             edge = history.end - window if isinstance(window, int) else state["edge"]
-            monitor._watch(history, edge, state["detectors"][drift.detector])
-            monitor._schedule.restore(state)
-        return monitor
+            self._watch(history, edge, state["detectors"][self._drift.detector])
+            self._schedule.restore(state)
+        else:
+            self._watch(History(history.end, history.vocabulary), edge=-1, detector={})

@@ -41,7 +41,7 @@ class Miner(ValueWindow):
     def _start(self, position: int, newest: int) -> None:
         super()._start(position, newest)
         self._maintainer = Maintainer(self._window, self.settings)
-        self._companions = Companions(self._window, self._vocabulary)
+        self._companions = Companions(self._window, self.vocabulary)
 
     def _after_change(self) -> None:
         self._maintainer.quick_slides = 0
@@ -54,7 +54,7 @@ class Miner(ValueWindow):
     def itemset_count(self) -> int:
         """`len(self.itemsets())`, without listing them."""
         with self._lock:
-            tree, vocabulary = self._maintainer, self._vocabulary
+            tree, vocabulary = self._maintainer, self.vocabulary
             plain = self._waiting_times == [NO_TIME] and not self._waiting_ids
             if tree.quick_slides and plain and not vocabulary.crowded:
                 self._waiting_times.clear()
@@ -81,7 +81,7 @@ class Miner(ValueWindow):
             settings = MiningSettings(min_support=min_support, min_count=min_count)
         threshold = settings.threshold(len(self))
         listing, fitting = self._maintainer.listing(threshold)
-        names = self._vocabulary.names
+        names = self.vocabulary.names
         if max_bytes and (least := least_count_within(listing, names, max_bytes)):
             listing, fitting = self._maintainer.listing(least)
         return Itemsets(named(listing, names), len(self), fitting, limited=fitting > threshold)
@@ -91,7 +91,7 @@ class Miner(ValueWindow):
         """How many baskets in the window hold all of these items, frequent or not."""
         self._admit_waiting()
         names = item_set(items)
-        ids = [self._vocabulary.get(name, NO_ITEM) for name in names]
+        ids = [self.vocabulary.get(name, NO_ITEM) for name in names]
         self._maintainer.refresh()
         if NO_ITEM in ids or max(ids, default=-1) >= len(item_counts(self._window)):
             return 0
@@ -140,7 +140,7 @@ class Miner(ValueWindow):
     def load(cls, state: State, settings: MiningSettings) -> Self:
         """Carry on from a dump, which may have been made under other settings. It mines nothing."""
         miner, tree, stored = super().load(state, settings), state["tree"], state["window"]
-        same_names = all(map(miner._vocabulary.__contains__, stored["names"]))
+        same_names = all(map(miner.vocabulary.__contains__, stored["names"]))
         same_window = same_names and miner._extent().places == len(stored["lengths"])
         if tree and same_window and len(tree["itemsets"]["codes"]) <= settings.max_items:
             itemsets = miner.numbered(Batch.load(tree["itemsets"]))

@@ -1,6 +1,7 @@
 """Keeps the compiled search's columns in step with the history."""
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -100,13 +101,10 @@ class Index:
         return flags
 
     def _describe(self, names: list[str]) -> None:
-        texts = [name.encode(errors="surrogatepass") for name in names]
+        texts = list(map(str.encode, names, repeat("utf-8"), repeat("surrogatepass")))
         new = slice(self._described, len(self._names))
         self.columns.tiebreaks[new] = np.fromiter(map(crc32, texts), np.float64) * 2.0**-36
-        self.columns.fields[new] = [
-            1 + crc32(text[: text.index(b"=")]) % (FIELDS - 1) if "=" in name else NO_FIELD
-            for name, text in zip(names, texts, strict=True)
-        ]
+        self.columns.fields[new] = list(map(_field, texts)) if "=" in "".join(names) else NO_FIELD
         self._described = len(self._names)
         self._set_baselines(self._restarts.keys() & names)
 
@@ -168,3 +166,8 @@ class Index:
         restarts = list(map(list, self._live_restarts().items()))
         muted = list(map(list, self._live_muted()))
         return {"start": self.start, "restarts": restarts, "muted": muted}
+
+
+def _field(item: bytes) -> int:
+    field, found, _ = item.partition(b"=")
+    return 1 + crc32(field) % (FIELDS - 1) if found else NO_FIELD

@@ -54,7 +54,7 @@ class SlidingWindow:
             capacity, self._span = self.settings.max_window_baskets, window // MILLISECOND
         else:
             capacity, self._span = window, 0
-        self._vocabulary = Vocabulary()
+        self.vocabulary = Vocabulary()
         self._window = slots.new_window(capacity, self._span, position, newest)
         self._compact_cells = 0
 
@@ -87,7 +87,7 @@ class SlidingWindow:
     def numbered(self, batch: Batch) -> Batch:
         """The batch with the window's item ids as its codes, so no name is looked up twice."""
         self._admit_waiting()
-        return self._vocabulary.translate(batch)
+        return self.vocabulary.translate(batch)
 
     def timed(self, batch: Batch) -> Batch:
         """The batch with the present as its times, if it has none and the window needs them."""
@@ -98,7 +98,7 @@ class SlidingWindow:
         return int(clock.time() * 1_000) if self._span else NO_TIME
 
     def _encoded(self, items: Int32s, offsets: Int64s, times: Int64s | None = None) -> Batch:
-        return Batch(self._vocabulary.names, items, offsets, times)
+        return Batch(self.vocabulary.names, items, offsets, times)
 
     def _admit_waiting(self) -> None:
         """Admit the baskets that a subclass holds back."""
@@ -121,7 +121,7 @@ class SlidingWindow:
 
     def _after_change(self) -> None:
         """Free what departed baskets hold, once that is worth a pass over the window."""
-        vocabulary, before = self._vocabulary, self._compact_cells
+        vocabulary, before = self.vocabulary, self._compact_cells
         slack = before // 4 + min(2 * before, 2**18) + 2**14
         if vocabulary.crowded or slots.extent(self._window).cells > before + slack:
             self._compact()

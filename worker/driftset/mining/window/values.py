@@ -50,7 +50,7 @@ class ValueWindow(AmendableWindow):
             stamp = self._now() if time is None else to_milliseconds(time)
             if id is not None and self._is_known(id) and self.replace(id, values):
                 return
-            items = self._vocabulary.encode(values)
+            items = self.vocabulary.encode(values)
             if len(items) > MAX_BASKET_ITEMS:
                 refuse_long_baskets(self._encoded(items, np.array([0, len(items)])))
             if id is not None:
@@ -73,7 +73,7 @@ class ValueWindow(AmendableWindow):
         ):
             with self._lock:
                 self._admit_waiting()
-                items, offsets = self._vocabulary.encode_baskets(chunk)
+                items, offsets = self.vocabulary.encode_baskets(chunk)
                 batch = self.timed(self._encoded(items, offsets, all_to_milliseconds(moments)))
                 if flags is not None:
                     batch = replace(batch, targets=np.array(flags, np.bool_))
@@ -90,7 +90,7 @@ class ValueWindow(AmendableWindow):
     def replace(self, id: Hashable, basket: Iterable[object]) -> bool:
         """Give a basket new items, in its old place. False if the window does not hold it."""
         serials = np.array([self._serial(id)])
-        items = self._vocabulary.encode(as_list(basket))
+        items = self.vocabulary.encode(as_list(basket))
         return bool(self.amend(serials, self._encoded(items, np.array([0, len(items)])))[0])
 
     @locked

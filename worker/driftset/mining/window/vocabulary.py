@@ -3,18 +3,20 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, count, repeat
+from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
 
 from driftset.arrays import Int32s, Int64s, recoded
 from driftset.batch import Batch, item_name, item_names
-from driftset.batch.encoded import offsets_of_baskets
+from driftset.batch.encoded import names_at, offsets_of_baskets
 from driftset.mining.window.interning import Interner, intern, new_interner, worth_interning
 
 NO_ITEM = -1
 _SLACK = 1_024
+_SMALL_IDS = list(range(2**14))
+"""Shared by all vocabularies. A number of its own would double the size of an entry."""
 
 
 class Vocabulary(dict[object, int]):
@@ -24,10 +26,11 @@ class Vocabulary(dict[object, int]):
     items in use, however the names turn over.
     """
 
-    def __init__(self, names: Sequence[str] = ()) -> None:
-        super().__init__(zip(names, count()))
-        self.names = list(names)
+    def __init__(self) -> None:
+        self.names: list[str] = []
         """By id. An id in use keeps its name in this list: `retain` starts a new one."""
+        self.pinned = np.zeros(0, np.int32)
+        """The ids that the drift detector uses, which may look further back than the window."""
         self._free: list[int] = []
         self._roomy_below = _SLACK
         self._interned: tuple[Interner, array[int]] | None = None
@@ -37,8 +40,7 @@ class Vocabulary(dict[object, int]):
         name = item_name(value)
         item = self.get(name, NO_ITEM)
         if name and item == NO_ITEM:
-            self._enrol([name])
-            item = self[name]
+            [item] = self._enrol([name])
         # As keys, 0 and 1 would also answer for False and True.
         if value is not name and value not in (0, 1):
             self[value] = item
@@ -61,18 +63,22 @@ class Vocabulary(dict[object, int]):
         """For names that are clean, which makes new ones cheap."""
         ids = np.fromiter(map(self.get, names, repeat(NO_ITEM)), np.int32, len(names))
         (rows,) = (ids == NO_ITEM).nonzero()
-        if unseen := list(map(names.__getitem__, rows.tolist())):
-            self._enrol(list(dict.fromkeys(filter(None, unseen))))
-            ids[rows] = self.encode(unseen)
+        if unseen := names_at(names, rows):
+            new = self._enrol(list(dict.fromkeys(filter(None, unseen))))
+            ids[rows] = new if len(new) == len(unseen) else self.encode(unseen)
         return ids
 
-    def _enrol(self, unseen: list[str]) -> None:
-        while unseen and self._free:
-            item = self[unseen[-1]] = self._free.pop()
-            self.names[item] = unseen.pop()
-        if unseen:
-            self.update(zip(unseen, count(len(self.names))))
-            self.names += unseen
+    def _enrol(self, unseen: list[str]) -> list[int]:
+        names, free = self.names, self._free
+        ids = free[-len(unseen) :] if unseen else []
+        del free[len(free) - len(ids) :]
+        for item, name in zip(ids, unseen, strict=False):
+            names[item] = name
+        start = len(names)
+        names += unseen[len(ids) :]
+        ids += _ids_between(start, len(names))
+        self.update(zip(unseen, ids, strict=True))
+        return ids
 
     def encode(self, values: Sequence[object]) -> Int32s:
         try:
@@ -101,13 +107,19 @@ class Vocabulary(dict[object, int]):
         return np.frombuffer(ids, np.int32).take(codes), offsets
 
     def retain(self, counts: Int32s) -> None:
-        """Release every id whose count is 0."""
-        used = counts[: len(self.names)] > 0
-        kept = np.flatnonzero(used).tolist()
-        self._roomy_below = 2 * len(kept) + _SLACK
-        if len(kept) < len(self):
+        """Release every id whose count is 0, unless it is pinned."""
+        used = np.zeros(len(self.names), np.bool_)
+        used[: len(counts)] = counts[: len(used)] > 0
+        used[self.pinned] = True
+        kept = int(used.sum())
+        self._roomy_below = 2 * kept + _SLACK
+        if kept < len(self):
             self.clear()
-            self.names = self.names.copy()
-            self.update(zip(map(self.names.__getitem__, kept), kept, strict=True))
-            self._free = np.flatnonzero(~used)[::-1].tolist()
+            self.names, ids = self.names.copy(), _ids_between(0, len(used))
+            self.update(compress(zip(self.names, ids, strict=True), used.tobytes()))
+            self._free = list(compress(ids, (~used).tobytes()))[::-1]
             self._interned = None
+
+
+def _ids_between(start: int, end: int) -> list[int]:
+    return [*_SMALL_IDS[start:end], *range(max(start, len(_SMALL_IDS)), end)]
