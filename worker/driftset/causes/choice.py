@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from driftset.batch import Batch
+from driftset.batch.encoded import offsets_of_baskets
 from driftset.causes.beam import promising_itemsets
 from driftset.causes.distinct import tabulate
-from driftset.causes.judging import idle_item, judge
+from driftset.causes.judging import idle_item, judge_each
 from driftset.causes.questions import (
     RATE_CHANGE,
     SIGNIFICANT,
@@ -64,7 +66,8 @@ class _Choice:
     def __init__(self, question: int, baskets: Batch, recent: int) -> None:
         self._baskets = baskets
         self._table, self._names = tabulate(question, baskets, recent)
-        self._numbers = {name: item for item, name in enumerate(self._names)}
+        self._numbers = dict(zip(self._names, range(len(self._names)), strict=True))
+        self._has_fields = "=" in "".join(self._names)
         self._broader: set[Itemset] = set()
         """The causes so far, less an item each. They are few, and took no search to find."""
 
@@ -78,12 +81,12 @@ class _Choice:
         widened: list[Itemset] = []
         while len(causes) < MAX_CAUSES:
             rows = promising_itemsets(self._table).tolist()
-            found = (tuple(item for item in row if item >= 0) for row in rows)
+            found = (tuple(row[: len(row) - row.count(-1)]) for row in rows)
             candidates = {*found, *suspects, *self._broader}
             first = set() if causes else set(filter(leading.intersection, candidates))
             if not (best := self._best(first) or self._best(candidates)):
                 break
-            itemset, surprise = self._sender(best[0]) or best
+            itemset, surprise = (self._has_fields and self._sender(best[0])) or best
             if itemset in widened:  # the last cause was only a step on the way to this one
                 causes.pop()
             causes.append(self._cause(itemset, max(math.exp(-surprise), _LEAST_P)))
@@ -97,8 +100,8 @@ class _Choice:
         best = None
         while itemsets := sorted(candidates - tried):
             tried.update(itemsets)
-            judged = [(*self._judge(itemset), itemset) for itemset in itemsets]
-            for score, surprise, itemset in sorted(judged, key=lambda each: -each[0]):
+            judged = zip(self._judge(itemsets), itemsets, strict=True)
+            for (score, surprise), itemset in sorted(judged, key=lambda each: -each[0][0]):
                 if best and score <= best[0]:
                     break
                 if surprise >= SIGNIFICANT:
@@ -107,8 +110,12 @@ class _Choice:
                         best = score, itemset, surprise
         return best and best[1:]
 
-    def _judge(self, itemset: Itemset) -> tuple[float, float]:
-        return judge(self._table, np.array(itemset), itemset in self._broader)
+    def _judge(self, itemsets: list[Itemset]) -> list[list[float]]:
+        """Each one's score and -log p."""
+        items, offsets = np.fromiter(chain(*itemsets), np.int64), offsets_of_baskets(itemsets)
+        broader = np.fromiter(map(self._broader.__contains__, itemsets), np.bool_)
+        verdicts: list[list[float]] = judge_each(self._table, items, offsets, broader).tolist()
+        return verdicts
 
     def _minimal(self, itemset: Itemset) -> Itemset:
         while itemset and (place := idle_item(self._table, np.array(itemset))) >= 0:
@@ -127,7 +134,7 @@ class _Choice:
         sent_most = sorted(items[sums[items, explained] >= 0.9 * own[explained]].tolist())
         for item in sent_most[:_MAX_SENDERS]:
             if (field := field_of(names[item])) and fields != {field}:
-                surprise = self._judge((item,))[1]
+                [(_, surprise)] = self._judge([(item,)])
                 if surprise >= SIGNIFICANT and (fields | {field}) & self._sender_fields == {field}:
                     return (item,), surprise
         return None

@@ -6,6 +6,7 @@ import numpy as np
 
 from driftset.arrays import Flags, Int32s, Int64s, numbering
 from driftset.batch import Batch
+from driftset.batch.encoded import names_at
 from driftset.bitsets.batch_index import index_batch, rarest_first
 from driftset.bitsets.bits import mixed
 from driftset.causes.questions import SUPPORT_CHANGE, ceilings, evidence, most_evidence, needed
@@ -66,7 +67,7 @@ def _distinct(both: Batch, targets: Flags, recent: int, codes: Int64s) -> tuple[
     """The distinct baskets of these codes, which become 0, 1, 2..., and the counts of each."""
     numbers, slots = numbering(codes, len(both.names)), 2 << len(both).bit_length()
     items, offsets, rows = _group(both.codes, both.offsets, targets, recent, numbers, slots)
-    return Batch([both.names[code] for code in codes.tolist()], items, offsets), rows
+    return Batch(names_at(both.names, codes), items, offsets), rows
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftset.arrays import Int64s
+from driftset.arrays import Flags, Floats, Int64s
 from driftset.causes.questions import (
     SIGNIFICANT,
     TARGET_RATE,
@@ -13,11 +13,21 @@ from driftset.causes.questions import (
 )
 from driftset.causes.ratios import less, sign
 from driftset.causes.table import UNEXPLAINED, WHOLE, Table, cost_of, count, counts_at
-from driftset.jit import kernel
+from driftset.jit import kernel, subkernel
 
 
 @kernel
-def judge(table: Table, itemset: Int64s, broader: bool) -> tuple[float, float]:
+def judge_each(table: Table, items: Int64s, offsets: Int64s, broader: Flags) -> Floats:
+    """A row for each itemset, as `_judge` gives it."""
+    verdicts = np.empty((len(broader), 2), np.float64)
+    for row, is_broader in enumerate(broader):
+        itemset = items[offsets[row] : offsets[row + 1]]
+        verdicts[row, 0], verdicts[row, 1] = _judge(table, itemset, is_broader)
+    return verdicts
+
+
+@subkernel
+def _judge(table: Table, itemset: Int64s, broader: bool) -> tuple[float, float]:
     """Its score, and -log p after allowing for the search. A `broader` one is an earlier cause
     less an item, which took no search to find."""
     question, cost = table.question, cost_of(table, itemset)

@@ -96,8 +96,8 @@ class History:
 
     def number(self, name: str) -> int:
         """An item's code, or -1 if no basket holds it."""
-        item = self.vocabulary.get(name, len(self._recode))
-        return int(self._recode[item]) - 1 if 0 <= item < len(self._recode) else NO_ITEM
+        item = self.vocabulary.get(name, NO_ITEM)
+        return self._recode.item(item) - 1 if 0 <= item < len(self._recode) else NO_ITEM
 
     def offsets(self, start: int, end: int) -> Int64s:
         """Where in `codes` each of these baskets starts, and where the last one ends."""

@@ -30,11 +30,10 @@ def minimal(view: View, shift: Shift) -> Shift:
 
 def rarer_first(shifts: list[Shift]) -> list[Shift]:
     """If another shift mirrors the first, as status=500 does status=200, the rarer one leads."""
-    first = shifts[0]
+    size, rate = shifts[0].size, shifts[0].before.rate
     for other in shifts:
-        mirrors = abs(other.size + first.size) < 0.05 * abs(first.size)
-        complement = abs(other.before.rate + first.before.rate - 1) < 0.05
-        if mirrors and complement and other.before.rate < first.before.rate:
+        complement = abs(other.before.rate + rate - 1) < 0.05
+        if complement and abs(other.size + size) < 0.05 * abs(size) and other.before.rate < rate:
             return [other, *(shift for shift in shifts if shift is not other)]
     return shifts
 

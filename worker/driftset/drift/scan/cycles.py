@@ -55,7 +55,8 @@ def is_cycle(view: View, episodes: list[Episode], shift: Shift) -> bool:
 def _leaders_known(view: View, episodes: list[Episode], shift: Shift) -> bool:
     """Whether most of what moves furthest with the shift has moved that way before."""
     leaders = sorted(view.movers(shift.position), key=lambda each: (-abs(each.size), each.items))
-    moves = [move for each in episodes for move in each.moves]
+    names = {leader.items[0] for leader in leaders[:LEADERS]}
+    moves = [move for each in episodes for move in each.moves if not names.isdisjoint(move.items)]
     known = [
         any(leader.items[0] in move.items and move.size * leader.size > 0 for move in moves)
         for leader in leaders[:LEADERS]

@@ -53,7 +53,7 @@ class View(Index):
         """At the likeliest basket near a change that began about `age` blocks ago."""
         cover = self.cover(items, start)
         split = exact_split(self.columns, self.rules.log_factorials, cover, age)
-        return self.shift_within(cover, items, self.origin + split)
+        return self.shift_within(cover, items, self.origin + int(split))
 
     def moved(self, position: int) -> Int64s:
         """The codes of the items that moved significantly at a position."""
