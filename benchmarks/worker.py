@@ -253,20 +253,24 @@ def main() -> None:
     parser.add_argument("--against", default=RELEASED, help="the git revision to compare with")
     parser.add_argument("--thousands", type=int, default=MEASURED // 1_000, help="baskets to time")
     parser.add_argument("--rounds", type=int, default=2, help="of the part `java`")
+    parser.add_argument("--resampled", action="store_true", help="so that nothing drifts")
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
     with open_bench(options.data) as bench:
         bench.measured = 1_000 * options.thousands
+        if options.resampled:
+            bench.retail = resampled(bench.retail, JAVA_WARM_UP + bench.measured)
+        data = f"retail {'resampled' if options.resampled else 'repeated'}, window {WINDOW:,}"
         top_rate = bench.worker_rate() if {"rate", "latency"} & set(parts) else 0
         if "rate" in parts:
             print_table(
-                f"Rate: retail repeated, window {WINDOW:,}, {SUPPORT}",
+                f"Rate: {data}, {SUPPORT}",
                 ["Program", "Baskets a CPU second", "Against Faust", "Against Quix"],
                 bench.rate_rows(top_rate),
             )
         if "java" in parts:
             print_table(
-                f"Beside Kafka Streams: retail repeated, window {WINDOW:,}, {SUPPORT}",
+                f"Beside Kafka Streams: {data}, {SUPPORT}",
                 [
                     "Program",
                     "Baskets a CPU second",

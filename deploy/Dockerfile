@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t driftset:0.3.1 .
+# From the repository's root: docker build -f deploy/Dockerfile -t driftset:0.3.2 .
 
 FROM python:3.12-slim AS base
 ENV PATH=/opt/driftset/bin:$PATH \

@@ -4,7 +4,7 @@ kind: Kustomization
 
 images:
   - name: driftset
-    newTag: 0.3.1
+    newTag: 0.3.2
 
 # A change here gives the ConfigMap a new name, which restarts the pods. Secrets such as
 # DRIFTSET_SASL_PASSWORD go in a Secret named `driftset`, which the pods read if it exists.

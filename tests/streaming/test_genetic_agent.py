@@ -14,12 +14,15 @@ from tests.streaming.samples import baskets_of
 PLANTED = baskets_of(1_500) + baskets_of(1_500, "fgh")
 
 
-def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
-    file = tmp_path / "baskets.jsonl"
-    file.write_text("".join(json.dumps(list(basket)) + "\n" for basket in PLANTED))
-    printed = CliRunner().invoke(driftset, ["mine", str(file), "--window=1000", "--json"]).stdout
-    expected = [json.loads(line) for line in printed.splitlines()]
+def mined(baskets, window, folder):
+    file = folder / "baskets.jsonl"
+    file.write_text("".join(json.dumps(list(basket)) + "\n" for basket in baskets))
+    ran = CliRunner().invoke(driftset, ["mine", str(file), f"--window={window}", "--json"])
+    return [json.loads(line) for line in ran.stdout.splitlines()]
 
+
+def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
+    expected = mined(PLANTED, 1_000, tmp_path)
     app.send(PLANTED)
     app.start(role="miner", window=1_000)
     app.snapshot(3_000)
@@ -34,6 +37,20 @@ def test_a_planted_drift_gives_the_same_messages_as_mine(app, tmp_path):
         assert all(message[key] for message in published for key in times)
         untimed = [message | dict.fromkeys(times) for message in published]
         assert untimed == [message for message in expected if message["type"] == kind]
+
+
+def test_every_drift_in_a_backlog_gets_the_causes_of_mine_though_few_jobs_are_sent(app, tmp_path):
+    baskets = [b for usual in ("abc", "fgh", "abc", "def", "agh") for b in baskets_of(1_200, usual)]
+    expected = {
+        m["drift_id"]: m["causes"] for m in mined(baskets, 9_000, tmp_path) if "trigger" in m
+    }
+    assert len(expected) == 4
+
+    app.send(baskets)
+    app.start(window=9_000)
+    app.await_records("mining", len(expected))
+    assert {m["drift_id"]: m["causes"] for m in app.messages("mining")} == expected
+    assert len(app.records("jobs")) < len(expected)
 
 
 def endless_search():

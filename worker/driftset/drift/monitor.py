@@ -148,10 +148,8 @@ class Monitor:
 
     def restore(self, state: State) -> None:
         """Carry on from a dump, which may have been made under other settings."""
-        history, window = (
-            History.load(state["history"], self._history.vocabulary),
-            self._mining.window,
-        )
+        history = History.load(state["history"], self._history.vocabulary)
+        window = self._mining.window
         if self._drift.detector in state["detectors"]:
             edge = history.end - window if isinstance(window, int) else state["edge"]
             self._watch(history, edge, state["detectors"][self._drift.detector])

@@ -13,18 +13,17 @@ from driftset.baskets.assembly.keys import adding
 from driftset.baskets.decoded import by_stream
 from driftset.batch import MILLISECOND, State
 from driftset.clocks.ageing import NEVER
-from driftset.mining.window.vocabulary import Vocabulary
 from driftset.router import Router
 from driftset.settings.worker import ExpirySettings
 from driftset.streaming.config import load_settings, load_view, views_in
 from driftset.streaming.miner.marks import HighWaterMarks
 from driftset.streaming.miner.merger import Merger
+from driftset.streaming.miner.names import SharedNames
 from driftset.streaming.pack import Pack
 
 SWEEPS_PER_EXPIRY = 4
 # Packs are joined before they are mined, but not the whole log of a large window at a recovery.
 JOINED_BASKETS, JOINED_PER_STREAM = 100_000, 1_000
-SHARED_NAMES = 50_000
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,7 @@ class Shard:
         self._expiry = load_settings(ExpirySettings, settings).stream_expiry
         self.marks = HighWaterMarks()
         self._merger = Merger()
-        self._vocabulary = Vocabulary()
-        """So that the streams share one string for a name, which stays in the processor's cache."""
+        self._names = SharedNames()
         self._last_seen: dict[str, int] = {}
         self.time = 0
         """The newest Kafka timestamp of the input."""
@@ -125,9 +123,7 @@ class Shard:
             return
         if any(pack.input_times is not None for pack in packs):  # those of format 1 have none
             packs = [replace(pack, input_times=_input_times(pack)) for pack in packs]
-        if len(self._vocabulary) > SHARED_NAMES:
-            self._vocabulary = Vocabulary()
-        pack = Pack.join([replace(p, baskets=self._vocabulary.translate(p.baskets)) for p in packs])
+        pack = self._names.join(packs)
         baskets = self.marks.with_origins(pack)
         yield from self.router.add(baskets, pack.streams, pack.stream_codes, pack.input_times)
 
