@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.planted import Stream, monitored
+from driftset import Drift, Pipeline
 from driftset.arrays import offsets_of
 from driftset.batch import Batch
 from driftset.drift.monitor import Monitor
@@ -164,3 +165,17 @@ def test_wide_baskets_shorten_the_history_instead_of_filling_memory():
     for _ in range(12):
         assert not monitor.add(source.take(random.integers(256, size=256)), np.zeros(256, np.int64))
     assert len(monitor.dump()["history"]["baskets"]["codes"]) <= 2_000_000
+
+
+def test_a_change_is_found_among_hundreds_of_thousands_of_ids():
+    """The arrays by item have cells of different sizes, and so outgrow their room apart."""
+    size, change, ids, step = 45_000, 44_000, 8, 500
+    names = ["old", "new", *map(str, range(size * ids))]
+    cells = np.c_[np.arange(size) >= change, np.arange(size * ids).reshape(size, ids) + 2]
+    baskets = Batch(names, cells.ravel().astype(np.int32), np.arange(size + 1) * (ids + 1))
+    pipeline, results = Pipeline(), []
+    for start in range(0, size, step):
+        results += pipeline.add(baskets.slice(start, start + step))
+    [event] = [result for result in results if isinstance(result, Drift)]
+    assert event.change_position == change
+    assert {moved.items for moved in event.changes} == {("old",), ("new",)}

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from itertools import count, islice
 
 import numba
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from driftset import Drift, Miner, Pipeline
 from driftset.batch import Batch
 from driftset.errors import InputError
+from driftset.mining.budget import TreeBudget
 from driftset.mining.diu.costs import Method
 from tests.oracles import closed_by_intersection
 
@@ -123,6 +125,36 @@ def test_threads_take_turns(kind):
         list(pool.map(work, range(4)))
     assert miner.position == 80 * steps
     assert miner.itemsets().counts == closed_by_intersection(list(miner.baskets()), 20)
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="it takes many baskets")
+def test_a_thread_that_writes_to_a_pipelines_miner_leaves_the_detectors_baskets_right():
+    pipeline, baskets = Pipeline(window=200), [("a", f"id {n}") for n in range(30_000)]
+
+    def add_and_check():
+        for start in range(0, len(baskets), 100):
+            pipeline.add(baskets[start : start + 100])
+            history = pipeline.dump()["monitor"]["history"]
+            assert list(Batch.load(history["baskets"])) == baskets[history["start"] : start + 100]
+
+    with ThreadPoolExecutor() as pool:
+        checked, others = pool.submit(add_and_check), count()
+        while not checked.done():
+            pipeline.miner.add_many([list(islice(others, 300))])
+        checked.result()
+
+
+def test_the_budget_does_not_wait_for_the_tree_of_a_miner_that_is_in_use():
+    budget, busy, other = TreeBudget(1), Miner(min_count=1), Miner(min_count=1)
+    for miner in (busy, other):
+        miner.add(["a"])
+        miner.itemsets()
+    budget.charge(busy)
+    with ThreadPoolExecutor() as pool, busy._lock:
+        pool.submit(budget.charge, other).result(timeout=10)
+    assert busy.tree_bytes
+    budget.charge(other)
+    assert not busy.tree_bytes
 
 
 def test_names_that_print_alike_are_one_item_in_a_stored_window_too():

@@ -94,9 +94,13 @@ class Pipeline:
         window = mining.window
         self.gate = Gate(window // MILLISECOND) if isinstance(window, timedelta) else None
         self._unread: list[Result] = []
-        self._lock = RLock()
         self._drift = drift
         self._monitor = self._new_monitor()
+
+    @property
+    def _lock(self) -> RLock:
+        """The miner's, since the monitor shares its vocabulary."""
+        return self.miner._lock
 
     def _new_monitor(self) -> Monitor:
         settings, vocabulary = (self.miner.settings, self._drift), self.miner.vocabulary

@@ -38,11 +38,11 @@ class History:
     def _start_codes(self) -> None:
         self.names: list[str] = []
         self.vocabulary.pinned = np.zeros(0, np.int32)
-        self._recode = np.zeros(len(self.vocabulary.names), np.int32)
+        self._recode = np.zeros(0, np.int32)
         """By id in the vocabulary: the code here plus 1, or 0."""
 
     def _add_codes(self, ids: Int32s) -> None:
-        """The pinned ids are in the order of their codes."""
+        self._recode = with_room(self._recode, len(self.vocabulary.names))
         self._recode[ids] = np.arange(len(ids)) + (len(self.names) + 1)
         self.names += names_at(self.vocabulary.names, ids)
         self.vocabulary.pinned = np.append(self.vocabulary.pinned, ids)

@@ -23,8 +23,8 @@ class TreeBudget:
             if self._total > self.most_bytes:
                 self._total = miner.tree_bytes + sum(self._sizes.values())
                 for other in list(self._sizes):
-                    if self._total > self.most_bytes * 7 // 8:  # so that this runs seldom
+                    is_over = self._total > self.most_bytes * 7 // 8  # so that this runs seldom
+                    if is_over and other.drop_tree():
                         self._total -= self._sizes.pop(other)
-                        other.drop_tree()
             if miner.tree_bytes:
                 self._sizes[miner] = miner.tree_bytes

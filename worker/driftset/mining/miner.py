@@ -121,10 +121,18 @@ class Miner(ValueWindow):
         """About how much memory `drop_tree` would free."""
         return self._maintainer.tree_bytes
 
-    @locked
-    def drop_tree(self) -> None:
-        """Free the tree. The next question builds it again from the window."""
-        self._maintainer.drop()
+    def drop_tree(self) -> bool:
+        """Free the tree, unless another thread is at work on it. The next question rebuilds it.
+
+        It does not wait, as that thread may be waiting to drop the caller's.
+        """
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            self._maintainer.drop()
+        finally:
+            self._lock.release()
+        return True
 
     @locked
     def dump(self) -> State:

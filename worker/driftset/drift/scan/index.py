@@ -83,7 +83,7 @@ class Index:
         cells = int(offsets[-1] - offsets[start - self.origin])
         links = int(old.extent[0]["links"]) + min(cells, (blocks - first) * names) + 1
         by_item: tuple[Any, ...] = old[_BY_ITEM:]
-        if names > min(len(old.totals), len(old.fields)):
+        if names > min(map(len, by_item)):
             by_item = tuple(with_room(array, names) for array in by_item)
         by_block = history.codes, offsets, counted, targets, with_room(old.links, links)
         self.columns = Columns._make((old.extent, self.block, *by_block, *by_item))

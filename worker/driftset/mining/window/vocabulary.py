@@ -30,7 +30,8 @@ class Vocabulary(dict[object, int]):
         self.names: list[str] = []
         """By id. An id in use keeps its name in this list: `retain` starts a new one."""
         self.pinned = np.zeros(0, np.int32)
-        """The ids that the drift detector uses, which may look further back than the window."""
+        """The ids of the stream's one `History`, which may look further back than the window.
+        It owns this array, and keeps it in the order of its own codes."""
         self._free: list[int] = []
         self._roomy_below = _SLACK
         self._interned: tuple[Interner, array[int]] | None = None
