@@ -17,10 +17,9 @@ from river.drift import ADWIN
 
 from benchmarks.common import arguments, cpu_seconds, print_table, pyfim_closed, read_baskets
 from benchmarks.planted import Planted, Stream, holding, monitored, paper_stream
+from driftset import Pipeline
 from driftset.batch import Batch
-from driftset.drift.monitor import Monitor
 from driftset.genetic.search import run_job
-from driftset.settings.drift import DriftSettings
 from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
 
@@ -146,10 +145,9 @@ def small_streams(sources: dict[str, Batch]) -> Iterator[Row]:
 
 def peak_of_calls(calls: list[Batch], mining: MiningSettings) -> int:
     """The most memory held between calls, if it is being traced."""
-    monitor, peak = Monitor(mining, DriftSettings(), stream="all", epoch=1), 0
-    unread = np.zeros(len(calls[0]), np.int64)
+    pipeline, peak = Pipeline(mining), 0
     for batch in calls:
-        monitor.add(batch, unread)
+        pipeline.add(batch)
         peak = max(peak, tracemalloc.get_traced_memory()[0])
     return peak
 
@@ -177,7 +175,7 @@ def main() -> None:
     header = ["Switch every", "Detector", "Found", "Median delay", "Events", "Itemsets by the GA"]
     print_table("The paper's set-up", header, paper_set_up(seeds))
     header = ["Data", "Window", "µs a call", "Most kB held"]
-    print_table("The scan, 20 baskets a call", header, small_streams(sources))
+    print_table("The window and the scan, 20 baskets a call", header, small_streams(sources))
 
 
 if __name__ == "__main__":
