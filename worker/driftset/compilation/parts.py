@@ -23,7 +23,8 @@ from driftset.settings.genetic import GeneticSettings
 from driftset.settings.mining import MiningSettings
 from driftset.settings.views import View
 
-_BASKETS = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d"] for n in range(2_800)]
+_BASKETS = [["a", "b", str(n % 7)] if n < 2_400 else ["c", "d=1"] for n in range(2_800)]
+"""They change once. Only a field, such as `d`, sets off the search for a cause's sender."""
 
 
 def _mine(method: Method) -> None:
