@@ -16,20 +16,19 @@ COUNTRY = '[views.country]\nstream = "country"\n'
 def await_windows(app, baskets):
     """Give the head of each stream's snapshot, once the topic holds just these windows."""
     expected = {stream: closed_by_intersection(some, 1) for stream, some in baskets.items()}
-    heads = {}
 
-    def windows():
+    def live():
         topic = app.snapshots()
-        live = {p[0]["stream"]: p for p in topic.whole if topic.live[p[0]["stream"]]}
-        heads.clear()
-        heads.update({stream: parts[0] for stream, parts in live.items()})
-        return {stream: counts_in(parts) for stream, parts in live.items()}
+        return {p[0]["stream"]: p for p in topic.whole if topic.live[p[0]["stream"]]}
+
+    def counts(snapshots):
+        return {stream: counts_in(parts) for stream, parts in snapshots.items()}
 
     try:
-        wait_for(lambda: windows() == expected, "the windows", 60)
+        found = wait_for(lambda: counts(now := live()) == expected and now, "the windows", 60)
     except TimeoutError as error:
-        raise AssertionError(f"expected {expected}, found {windows()}") from error
-    return heads
+        raise AssertionError(f"expected {expected}, found {counts(live())}") from error
+    return {stream: parts[0] for stream, parts in found.items()}
 
 
 def records_behind_the_cursor(app):

@@ -91,7 +91,7 @@ class History:
             ids = batch.codes[cells]
             recode[ids] = rows = np.arange(len(ids))
             self._add_codes(ids[recode[ids] == rows])  # each once, without sorting
-            codes[cells] = recode[ids]
+            codes[cells] = self._recode[ids]
         return codes - 1
 
     def number(self, name: str) -> int:

@@ -9,6 +9,7 @@ from math import floor
 import numpy as np
 
 from driftset.batch import EPOCH, MILLISECOND, Batch
+from driftset.batch.encoded import names_at
 from driftset.bitsets.batch_index import rarest_first
 from driftset.causes import find_causes
 from driftset.genetic.evolution import (
@@ -85,7 +86,7 @@ class Search:
     def _begin(self) -> Evolution | None:
         baskets, before = self._job.baskets, self._job.before
         codes = rarest_first(baskets.names, np.bincount(baskets.codes), self._min_count)
-        self._names = list(map(baskets.names.__getitem__, codes.tolist()))
+        self._names = names_at(baskets.names, codes)
         if len(codes) < 2:
             return None
         past = before or replace(baskets.slice(0, 0), targets=None)

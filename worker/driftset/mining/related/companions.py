@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from driftset.arrays import Floats, Int32s, Int64s
+from driftset.batch.encoded import names_at
 from driftset.mining.related.scores import best_companions, weighted_sums
 from driftset.mining.window.slots import Window, extent, item_counts
 from driftset.mining.window.vocabulary import NO_ITEM, Vocabulary
@@ -69,7 +70,7 @@ class Companions:
     def _most_popular(self, limit: int) -> Iterator[str]:
         """At least `limit` of the commonest items, if there are that many."""
         if len(self._popular) < min(limit, int(np.count_nonzero(self.counts))):
-            self._popular = [self.names[item] for item in self._commonest(limit).tolist()]
+            self._popular = names_at(self.names, self._commonest(limit))
         yield from self._popular
 
     def table(self, stream: str, limit: int) -> Iterator[Related]:

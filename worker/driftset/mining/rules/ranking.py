@@ -11,6 +11,7 @@ import numpy as np
 
 from driftset.arrays import Int64s
 from driftset.batch import Batch
+from driftset.batch.encoded import names_at
 from driftset.bitsets.batch_index import rarest_first
 from driftset.collector import collector_paused
 from driftset.mining.rules.antecedents import Level, keys_of, levels
@@ -47,7 +48,7 @@ class _Ranking:
         self._counts = np.fromiter(itemsets.counts.values(), np.int64, len(itemsets))
         self._needed = _needed_counts(self._counts, min_confidence)
         self._counts_below = np.array([itemsets.baskets])
-        self._names = [self.closed.names[code] for code in self.codes.tolist()]
+        self._names = names_at(self.closed.names, self.codes)
         by_name = sorted(range(len(self._names)), key=self._names.__getitem__)
         self._alphabet = np.array(self._names, np.object_)[by_name]
         self._alphabetical = np.argsort(by_name)

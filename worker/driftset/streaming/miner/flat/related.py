@@ -6,6 +6,7 @@ from itertools import count, repeat
 import msgspec
 import numpy as np
 
+from driftset.batch.encoded import names_at
 from driftset.mining.miner import Miner
 from driftset.mining.related.companions import in_portions
 from driftset.results.messages import Snapshot
@@ -43,7 +44,7 @@ class RelatedRows:
     def update(self, snapshot: Snapshot, miner: Miner) -> Iterator[tuple[str, bytes | None]]:
         window = miner.companions()
         items = np.flatnonzero(window.counts).astype(np.int32)
-        names = list(map(window.names.__getitem__, items.tolist()))
+        names = names_at(window.names, items)
         gone, self._places = self._places, dict(zip(names, count()))
         held = self._held = self._held[[*map(gone.pop, names, repeat(_UNKNOWN)), _UNKNOWN]]
         fingerprints = window.fingerprints()[items]
